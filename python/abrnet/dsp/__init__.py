@@ -1,0 +1,1 @@
+"""The field front end: finding, tuning and describing signals."""

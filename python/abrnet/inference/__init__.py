@@ -1,0 +1,1 @@
+"""Model files, engines, uncertainty and the stream classifier."""

@@ -1,0 +1,1 @@
+"""Generated signals: waveforms, channels, and the RadioML and field recipes."""

@@ -1,1 +1,6 @@
-"""The field front end: finding, tuning and describing signals."""
+"""Signal processing: finding, tuning, windowing and describing signals."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[np.complex64]

@@ -1,0 +1,72 @@
+"""Run a model's graphs: OpenVINO on the CPU, torch on CUDA."""
+
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from abrnet.errors import FileError, SettingError
+from abrnet.inference.model_file import Model
+from abrnet.inference.uncertainty import Floats
+
+# Takes rows of input, and gives each of the graph's outputs for those rows.
+Engine = Callable[[Floats], list[Floats]]
+
+BATCH = 64  # its activations fit the L2 cache
+
+
+def import_openvino() -> Any:
+    """OpenVINO reports usage as it loads, unless its telemetry module cannot be imported."""
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+class CpuEngine:
+    """A graph compiled for one batch size, with a single-threaded request for each thread."""
+
+    def __init__(self, model: Model, graph: str, batch: int = BATCH, threads: int = 1) -> None:
+        core = import_openvino().Core()
+        options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        try:
+            network = core.read_model(model.arrays[f"graph/{graph}"].tobytes())
+            network.reshape([batch, *list(network.input().partial_shape)[1:]])
+            self.requests = [core.compile_model(network, "CPU", options).create_infer_request() for _ in range(threads)]
+        except RuntimeError as error:
+            raise FileError(model.name, f"its {graph} graph cannot be loaded") from error
+        self.buffers = [(r.get_input_tensor().data, [t.data for t in r.output_tensors]) for r in self.requests]
+        self.batch = batch
+        self.pool = ThreadPoolExecutor(threads)
+
+    def __call__(self, rows: Floats) -> list[Floats]:
+        outputs = [np.empty((len(rows), held.shape[1]), np.float32) for held in self.buffers[0][1]]
+        starts = iter(range(0, len(rows), self.batch))  # shared: each thread takes the next batch
+
+        def work(thread: int) -> None:
+            held_input, held_outputs = self.buffers[thread]
+            for start in starts:
+                count = min(self.batch, len(rows) - start)
+                held_input[:count] = rows[start : start + count]
+                self.requests[thread].infer(share_outputs=True)
+                for output, held in zip(outputs, held_outputs, strict=True):
+                    output[start : start + count] = held[:count]
+
+        others = [self.pool.submit(work, t) for t in range(1, len(self.requests)) if t * self.batch < len(rows)]
+        work(0)
+        for other in others:
+            other.result()
+        return outputs
+
+
+def network_engine(model: Model, device: str, threads: int) -> Engine:
+    """Takes unit-power windows as float32 [N, 256], I and Q interleaved."""
+    if device == "cpu":
+        return CpuEngine(model, "network", threads=threads)
+    try:
+        from abrnet.nn.deployed import TorchEngine
+    except ImportError as error:
+        raise SettingError(f'device="{device}" needs torch with CUDA ({error})') from error
+    return TorchEngine(model, device)

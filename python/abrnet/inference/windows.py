@@ -1,0 +1,35 @@
+"""Classify 128-sample windows, each on its own."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from abrnet.dsp import Samples
+from abrnet.dsp.windows import unit_power
+from abrnet.inference.engines import network_engine
+from abrnet.inference.model_file import Model
+from abrnet.inference.prediction import Prediction
+from abrnet.inference.settings import Settings
+from abrnet.inference.uncertainty import MonteCarloHead, summarise
+
+CPU_CHUNK, CUDA_CHUNK = 1024, 8192  # windows in flight, which bounds memory
+
+
+class WindowClassifier:
+    def __init__(self, model: Model, settings: Settings) -> None:
+        self.model = model
+        self.engine = network_engine(model, settings.device, settings.threads)
+        self.chunk = CPU_CHUNK * settings.threads if settings.device == "cpu" else CUDA_CHUNK
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self.head = MonteCarloHead(self.model, settings.mc_samples, settings.seed)
+
+    def classify(self, windows: Samples) -> Prediction:
+        """`windows` is [N, 128], at any gain."""
+        if len(windows) > self.chunk:
+            parts = [self.classify(windows[i : i + self.chunk]) for i in range(0, len(windows), self.chunk)]
+            return Prediction(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Prediction)))
+        scaled, usable = unit_power(windows)
+        base, hidden = self.engine(scaled.view(np.float32))
+        return summarise(self.head.sample(base, hidden), usable)

@@ -1,0 +1,43 @@
+"""The part of a trained model that engines run, and the torch engine: the reference and the CUDA path."""
+
+import torch
+from torch import Tensor, nn
+
+from abrnet.errors import SettingError
+from abrnet.inference.model_file import Model
+from abrnet.inference.uncertainty import Floats
+from abrnet.nn.network import ABRNet, Architecture
+
+
+def restore_network(model: Model) -> ABRNet:
+    network = ABRNet(Architecture(**model.architecture))
+    network.load_state_dict({name: torch.tensor(array) for name, array in model.part("network").items()})
+    return network.eval()
+
+
+class DeployedNetwork(nn.Module):
+    """Takes [N, 256] with I and Q interleaved, as the radio gives them, and stops short of sampling.
+
+    It gives the base logits, and then the Bayesian layer's input or, for a field model, the features to fuse.
+    """
+
+    def __init__(self, network: ABRNet, mode: str) -> None:
+        super().__init__()
+        self.network, self.mode = network, mode
+
+    def forward(self, interleaved: Tensor) -> tuple[Tensor, Tensor]:
+        features = self.network.embed(interleaved.unflatten(1, (-1, 2)).transpose(1, 2))
+        base, hidden = self.network.head.fixed_part(features)
+        return base, features if self.mode == "field" else hidden
+
+
+class TorchEngine:
+    def __init__(self, model: Model, device: str) -> None:
+        if device != "cpu" and not torch.cuda.is_available():
+            raise SettingError(f'device="{device}" needs a GPU and a CUDA build of torch, and torch finds none')
+        self.device = device
+        self.network = DeployedNetwork(restore_network(model), model.mode).to(device)
+
+    @torch.inference_mode()
+    def __call__(self, rows: Floats) -> list[Floats]:
+        return [output.cpu().numpy() for output in self.network(torch.from_numpy(rows).to(self.device))]

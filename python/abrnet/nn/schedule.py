@@ -1,0 +1,34 @@
+"""How long and how fast to train."""
+
+import math
+from dataclasses import dataclass
+
+KL_WEIGHT = 5e-4
+TRAINING_DRAWS = 3
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch_size: int = 512
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.02
+    kl_warmup_epochs: float = 30
+    # The paper's way: Adam with L2 decay, the rate halved every so many epochs, and the best epoch kept.
+    # With None: AdamW, a cosine, and the average of the last epochs' weights.
+    halve_every: int | None = None
+    seed: int = 0
+
+    def rate_at(self, epoch: float) -> float:
+        if self.halve_every:
+            return self.learning_rate * 0.5 ** (epoch // self.halve_every)
+        done = epoch / self.epochs
+        return self.learning_rate * min(1.0, 0.02 + done / 0.03) * (0.505 + 0.495 * math.cos(math.pi * done))
+
+    def kl_weight_at(self, epoch: float) -> float:
+        return KL_WEIGHT * min(1.0, epoch / self.kl_warmup_epochs)
+
+
+def paper_schedule(epochs: int = 100, batch_size: int = 512, seed: int = 0) -> Schedule:
+    """The paper's protocol. A shorter run keeps its proportions."""
+    return Schedule(epochs, batch_size, 1e-3, 1e-4, 0.3 * epochs, max(1, epochs // 5), seed)

@@ -1,0 +1,122 @@
+"""The training loop. Every epoch is seeded on its own, so a resumed run ends as an unbroken one does."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, distributed, nn
+from tqdm import tqdm
+
+from abrnet.nn.checkpoint import load_checkpoint, save_checkpoint
+from abrnet.nn.schedule import Schedule
+from abrnet.nn.step import Stepper
+
+Examples = tuple[Tensor, Tensor]  # inputs and class indices
+AVERAGED_SHARE = 0.1  # of the epochs, at the end
+
+
+def training_device() -> torch.device:
+    """CUDA when present. Under torchrun, this rank's own GPU, after joining the other ranks."""
+    device = torch.device("cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
+        torch.cuda.set_device(device)
+        torch.set_float32_matmul_precision("high")
+    if distributed.is_torchelastic_launched() and not distributed.is_initialized():
+        distributed.init_process_group()
+    return device
+
+
+def rank_and_ranks() -> tuple[int, int]:
+    return (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+
+
+@torch.no_grad()
+def predict(network: nn.Module, inputs: Tensor, draws: int = 10) -> Tensor:
+    """Mean class probabilities, on the CPU."""
+    device = next(network.eval().parameters()).device
+    return torch.cat([network(batch.to(device), draws)[0].softmax(-1).mean(0).cpu() for batch in inputs.split(2048)])
+
+
+def _made_ahead(make: Callable[[int], Examples], epochs: range, workers: int) -> Iterator[Examples]:
+    with ThreadPoolExecutor(workers) as pool:
+        waiting = deque(pool.submit(make, epoch) for epoch in epochs[:workers])
+        for epoch in epochs:
+            examples = waiting.popleft().result()
+            if epoch + workers < epochs.stop:
+                waiting.append(pool.submit(make, epoch + workers))
+            yield examples
+
+
+def _train_epoch(step: Stepper, examples: Examples, epoch: int, bar: tqdm) -> None:
+    rank, ranks = rank_and_ranks()
+    inputs, labels = (part.to(step.device) for part in examples)
+    rng = np.random.default_rng((step.schedule.seed, epoch))
+    torch.manual_seed(rng.integers(2**62) + rank)
+    size = min(step.schedule.batch_size, len(labels))
+    steps = len(labels) // size
+    order = torch.from_numpy(rng.permutation(len(labels))[: steps * size]).to(step.device)
+    step.network.train()
+    for index, batch in enumerate(order.view(steps, size)[:, rank::ranks]):
+        step(inputs[batch], labels[batch], epoch + index / steps)
+        bar.update(1 / steps)
+
+
+def fit(
+    network: nn.Module,
+    examples_for: Callable[[int], Examples],
+    validation: Examples,
+    schedule: Schedule,
+    *,
+    run: dict[str, Any],
+    checkpoint: Path | None = None,
+    teacher: nn.Module | None = None,
+) -> dict[str, Any]:
+    """Train `network` in place on `examples_for(epoch)`, and return the record of how it was made.
+
+    `run` describes the network and data, so that a checkpoint of another run is refused.
+    """
+    device = training_device()
+    rank, _ = rank_and_ranks()
+    run = run | {"schedule": asdict(schedule)}
+    step = Stepper(network.to(device), schedule, teacher and teacher.to(device).eval())
+    kept = deepcopy(network)
+    progress: dict[str, Any] = {"epoch": 0, "accuracy": -1.0}
+    if checkpoint and checkpoint.exists():
+        progress, state = load_checkpoint(checkpoint, run)
+        network.load_state_dict(state["network"])
+        kept.load_state_dict(state["kept"])
+        step.load_optimiser_state(state["optimiser"])
+
+    def accuracy_of(candidate: nn.Module) -> float:
+        return (predict(candidate, validation[0]).argmax(1) == validation[1]).float().mean().item()
+
+    epochs = range(progress["epoch"], schedule.epochs)
+    workers = max(1, (os.cpu_count() or 1) - 3) if device.type == "cuda" else 1
+    layout = "{l_bar}{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]"
+    with tqdm(total=schedule.epochs, initial=epochs.start, bar_format=layout, disable=rank > 0, mininterval=1) as bar:
+        for epoch, examples in zip(epochs, _made_ahead(examples_for, epochs, workers), strict=True):
+            _train_epoch(step, examples, epoch, bar)
+            if schedule.halve_every is None:
+                averaged = max(1, epoch + 1 - int(schedule.epochs * (1 - AVERAGED_SHARE)))
+                for mean, latest in zip(kept.state_dict().values(), network.state_dict().values(), strict=True):
+                    mean.copy_(mean + (latest - mean) / averaged)
+                progress["accuracy"] = accuracy_of(kept)
+            elif (accuracy := accuracy_of(network)) > progress["accuracy"]:
+                kept.load_state_dict(network.state_dict())
+                progress["accuracy"] = accuracy
+            progress["epoch"] = bar.n = epoch + 1
+            bar.set_postfix_str(f"validation {progress['accuracy']:.2%}", refresh=False)
+            if checkpoint and rank == 0:
+                state = {"network": network.state_dict(), "kept": kept.state_dict()}
+                save_checkpoint(checkpoint, run, progress, state | {"optimiser": step.optimiser_state()})
+    network.load_state_dict(kept.state_dict())
+    network.cpu().eval()
+    return run | {"validation_accuracy": progress["accuracy"]}

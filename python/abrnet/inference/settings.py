@@ -1,6 +1,26 @@
 """What a user can set on a classifier."""
 
-from dataclasses import dataclass
+import math
+import re
+from dataclasses import dataclass, fields, replace
+from numbers import Integral, Real
+from typing import Any
+
+from abrnet.errors import SettingError
+
+# The least and greatest value of each number.
+_INTEGERS = {"max_signals": (1, 64), "mc_samples": (1, 1000), "seed": (0, 2**63 - 1), "threads": (1, 256)}
+_REALS = {
+    "sample_rate": (0, math.inf),
+    "center_freq": (-math.inf, math.inf),
+    "offset": (-math.inf, math.inf),
+    "bandwidth": (0, math.inf),
+    "min_confidence": (0, 1),
+    "min_snr_db": (-math.inf, math.inf),
+    "report_interval": (0, 3600),
+    "hang_time": (0, 3600),
+    "settling_time": (0, 3600),
+}
 
 
 @dataclass(frozen=True)
@@ -24,3 +44,57 @@ class Settings:
     report_interval: float | None = None
     hang_time: float | None = None
     settling_time: float = 0.05
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name in _INTEGERS | _REALS and not (value is None and field.default is None):
+                object.__setattr__(self, field.name, _number(field.name, value))
+        object.__setattr__(self, "ignore", _ranges(self.ignore))
+        for name in ("bandwidth", "report_interval"):
+            if getattr(self, name) == 0:
+                raise SettingError(f"{name} must be above 0, or None to leave it to the classifier")
+        if not isinstance(self.device, str) or not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
+            raise SettingError(f"device must be 'cpu', 'cuda' or 'cuda:N', not {self.device!r}")
+        # Without a rate the units are not settled yet: a tag may still bring one.
+        if self.sample_rate:
+            self.check_tuning()
+
+    def changed(self, **changes: Any) -> "Settings":
+        """Return a checked copy with some settings changed."""
+        if unknown := changes.keys() - {field.name for field in fields(self)}:
+            raise SettingError(f"there is no setting named {', '.join(sorted(unknown))}")
+        return replace(self, **changes)
+
+    def check_tuning(self) -> None:
+        """Raise unless the band that `offset` and `bandwidth` name can be in the stream."""
+        rate = self.sample_rate or 1.0
+        units = "Hz" if self.sample_rate else "(a fraction of the rate, since no sample rate is known)"
+        if self.offset is not None and abs(self.offset) > rate / 2:
+            raise SettingError(f"offset must be within ±{rate / 2:g} {units}, not {self.offset:g}")
+        if self.bandwidth is not None and self.bandwidth > rate:
+            raise SettingError(f"bandwidth must be at most {rate:g} {units}, not {self.bandwidth:g}")
+
+
+def _number(name: str, value: Any) -> float:
+    whole = name in _INTEGERS
+    low, high = (_INTEGERS if whole else _REALS)[name]
+    finite = isinstance(value, Integral) or (isinstance(value, Real) and math.isfinite(value))
+    # Sliders and messages give whole numbers as floats.
+    if not finite or isinstance(value, bool) or (whole and value != int(value)):
+        raise SettingError(f"{name} must be a {'whole' if whole else 'finite'} number, not {value!r}")
+    if not low <= value <= high:
+        limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise SettingError(f"{name} must be {limits}, not {value}")
+    return int(value) if whole else float(value)
+
+
+def _ranges(value: Any) -> tuple[tuple[float, float], ...]:
+    problem = f"ignore must be a list of (low, high) offsets with low below high, not {value!r}"
+    try:
+        ranges = tuple((float(low), float(high)) for low, high in value)
+    except (TypeError, ValueError):
+        raise SettingError(problem) from None
+    if not all(low < high for low, high in ranges):
+        raise SettingError(problem)
+    return ranges

@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.20)
+project(gr-abrnet LANGUAGES NONE)
+
+find_program(GNURADIO_CONFIG_INFO gnuradio-config-info)
+if(GNURADIO_CONFIG_INFO)
+    set(has_gnuradio ON)
+endif()
+option(ENABLE_BLOCKS "Build the GNU Radio blocks, not only the library and the command line" ${has_gnuradio})
+message(STATUS "GNU Radio blocks: ${ENABLE_BLOCKS}")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+endif()
+
+if(ENABLE_BLOCKS)
+    enable_language(CXX)
+    set(ENABLE_PYTHON OFF) # or GNU Radio's package would replace the Python that pip builds for
+    find_package(Gnuradio 3.10 REQUIRED)
+    if(NOT Python_EXECUTABLE)
+        # GNU Radio's own Python stands beside it, and need not be the first on the path.
+        cmake_path(GET GNURADIO_CONFIG_INFO PARENT_PATH gnuradio_bin)
+        find_program(Python_EXECUTABLE python3 HINTS "${gnuradio_bin}")
+    endif()
+    find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+    find_package(pybind11 CONFIG REQUIRED)
+else()
+    find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+endif()
+
+if(SKBUILD)
+    set(GR_PYTHON_DIR .)
+    set(data_dir "${SKBUILD_DATA_DIR}/share")
+else()
+    set(data_dir share)
+    if(NOT GR_PYTHON_DIR)
+        execute_process(
+            COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/cmake/python_dir.py" "${CMAKE_INSTALL_PREFIX}"
+            OUTPUT_VARIABLE GR_PYTHON_DIR OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+    endif()
+    configure_file(cmake/abrnet.in abrnet @ONLY)
+    install(PROGRAMS "${PROJECT_BINARY_DIR}/abrnet" DESTINATION bin)
+    add_custom_target(uninstall COMMAND xargs -d "\\n" rm -f < install_manifest.txt VERBATIM)
+    enable_testing()
+    add_subdirectory(tests)
+endif()
+
+if(ENABLE_BLOCKS)
+    add_subdirectory(lib)
+    install(DIRECTORY grc/ DESTINATION "${data_dir}/gnuradio/grc/blocks" FILES_MATCHING PATTERN "*.yml")
+    install(DIRECTORY examples/ DESTINATION "${data_dir}/gnuradio/examples/abrnet" OPTIONAL PATTERN __pycache__ EXCLUDE)
+endif()
+add_subdirectory(python)

@@ -1,0 +1,1 @@
+"""The `abrnet` command. Each subcommand is a module with `add_arguments(parser)` and `run(args) -> int`."""

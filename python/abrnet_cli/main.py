@@ -1,0 +1,72 @@
+"""Choose a subcommand, and turn its failures into one line and an exit status."""
+
+import argparse
+import logging
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from abrnet import __version__
+from abrnet.errors import AbrnetError
+
+COMMANDS = {
+    "classify": "label a recording",
+    "replay": "play a RadioML file through a flowgraph",
+    "listen": "show what running flowgraphs publish over ZeroMQ",
+    "generate": "make a dataset",
+    "train": "fit a model",
+    "evaluate": "score a model on a dataset",
+    "ablate": "measure what each part of the network adds",
+    "doctor": "check the installation",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    # GNU Radio logs to standard output by default, where it would corrupt --json.
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
+    logging.basicConfig(format="abrnet: %(message)s")
+    try:
+        status = _run(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        _discard_output()
+        return 128 + signal.SIGPIPE
+    except AbrnetError as error:
+        return _fail(str(error))
+    except ModuleNotFoundError as error:
+        return _fail(f"this needs the Python module {error.name}; `abrnet doctor` says how to get it")
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
+    return status
+
+
+def _run(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="abrnet", description="Name the modulation of radio signals, with ABRNet.")
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, job in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=job, description=f"{job[0].upper()}{job[1:]}.")
+        # Only the chosen command is imported, so that none pays for another's libraries.
+        if argv[:1] == [name]:
+            command = import_module(f"abrnet_cli.{name}")
+            command.add_arguments(subparser)
+    args = parser.parse_args(argv)
+    return command.run(args)
+
+
+def _fail(message: str) -> int:
+    print(f"abrnet: {message}", file=sys.stderr)
+    try:
+        sys.stdout.flush()
+    except OSError:
+        _discard_output()
+    return 1
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again, with a traceback, when it flushes standard output at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-3.0-or-later
+
+#include "convert.h"
+
+namespace py = pybind11;
+
+namespace gr::abrnet {
+
+namespace {
+
+// The layout of abrnet.inference.results.TIME.
+struct timestamp {
+    uint64_t seconds;
+    double fraction;
+};
+
+template <typename T, typename Make>
+column from_scalars(const py::array& array, Make make)
+{
+    return [data = static_cast<const T*>(array.data()), make](size_t row) { return make(data[row]); };
+}
+
+//! An array of strings repeats a few objects, so each is converted once and its PMT shared.
+template <typename Make>
+column from_objects(const py::array& array, Make make)
+{
+    const auto objects = static_cast<PyObject* const*>(array.data());
+    std::unordered_map<PyObject*, pmt::pmt_t> made;
+    for (py::ssize_t row = 0; row < array.size(); row++)
+        if (!made.count(objects[row]))
+            made[objects[row]] = make(to_pmt(objects[row]));
+    return [objects, made = std::move(made)](size_t row) { return made.at(objects[row]); };
+}
+
+template <typename Sequence, typename Element>
+py::object collect(size_t length, Element element)
+{
+    Sequence sequence(length);
+    for (size_t index = 0; index < length; index++)
+        sequence[index] = element(index);
+    return std::move(sequence);
+}
+
+} // namespace
+
+column values_of(const py::array& array)
+{
+    if (py::isinstance<py::array_t<float, py::array::c_style>>(array) && array.ndim() == 2) {
+        return [data = static_cast<const float*>(array.data()), width = size_t(array.shape(1))](size_t row) {
+            return pmt::init_f32vector(width, data + row * width);
+        };
+    }
+    if (array.ndim() == 1 && (array.flags() & py::array::c_style)) {
+        if (py::isinstance<py::array_t<float>>(array))
+            return from_scalars<float>(array, pmt::from_double);
+        if (py::isinstance<py::array_t<double>>(array))
+            return from_scalars<double>(array, pmt::from_double);
+        if (py::isinstance<py::array_t<int64_t>>(array))
+            return from_scalars<int64_t>(array, pmt::from_long);
+        if (py::isinstance<py::array_t<uint64_t>>(array))
+            return from_scalars<uint64_t>(array, pmt::from_uint64);
+        const auto kind = array.dtype().attr("kind").cast<std::string>();
+        if (kind == "O")
+            return from_objects(array, [](const pmt::pmt_t& value) { return value; });
+        if (kind == "V" && array.attr("itemsize").cast<size_t>() == sizeof(timestamp))
+            return from_scalars<timestamp>(array, [](const timestamp& time) {
+                return pmt::make_tuple(pmt::from_uint64(time.seconds), pmt::from_double(time.fraction));
+            });
+    }
+    throw py::type_error("a column of " + py::str(array.dtype()).cast<std::string>() + " has no PMT form");
+}
+
+column entries_of(const pmt::pmt_t& key, const py::array& array)
+{
+    const auto values = values_of(array);
+    if (array.dtype().attr("hasobject").cast<bool>())
+        return from_objects(array, [&key](const pmt::pmt_t& value) { return pmt::cons(key, value); });
+    return [key, values](size_t row) { return pmt::cons(key, values(row)); };
+}
+
+pmt::pmt_t to_pmt(py::handle value)
+{
+    if (py::isinstance<py::str>(value))
+        return pmt::intern(value.cast<std::string>());
+    if (py::isinstance<py::int_>(value))
+        return pmt::from_long(value.cast<long>());
+    if (!py::isinstance<py::list>(value))
+        return pmt::from_double(value.cast<double>());
+    auto vector = pmt::make_vector(py::len(value), pmt::PMT_NIL);
+    size_t index = 0;
+    for (const auto element : value)
+        pmt::vector_set(vector, index++, to_pmt(element));
+    return vector;
+}
+
+py::object python_converter::operator()(const pmt::pmt_t& value)
+{
+    if (pmt::is_symbol(value)) {
+        auto& text = d_strings[value];
+        if (!text)
+            text = py::bytes(pmt::symbol_to_string(value)).attr("decode")("utf-8", "replace");
+        return text;
+    }
+    if (pmt::is_real(value))
+        return py::float_(pmt::to_double(value));
+    if (pmt::is_integer(value))
+        return py::int_(pmt::to_long(value));
+    if (pmt::is_uint64(value))
+        return py::int_(pmt::to_uint64(value));
+    if (pmt::is_bool(value))
+        return py::bool_(pmt::to_bool(value));
+    if (pmt::is_f32vector(value)) {
+        size_t length;
+        const float* elements = pmt::f32vector_elements(value, length);
+        return collect<py::list>(length, [&](size_t index) { return py::float_(elements[index]); });
+    }
+    if (pmt::is_vector(value))
+        return collect<py::list>(pmt::length(value),
+                                 [&](size_t index) { return (*this)(pmt::vector_ref(value, index)); });
+    if (pmt::is_tuple(value))
+        return collect<py::tuple>(pmt::length(value),
+                                  [&](size_t index) { return (*this)(pmt::tuple_ref(value, index)); });
+    return py::none();
+}
+
+} // namespace gr::abrnet

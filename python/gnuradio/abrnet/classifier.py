@@ -1,0 +1,227 @@
+# SPDX-License-Identifier: GPL-3.0-or-later
+"""The stream classifier as a block."""
+
+import logging
+import threading
+import time
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import pmt
+from gnuradio import gr
+from numpy.typing import NDArray
+
+from abrnet.errors import AbrnetError, SettingError
+from abrnet.inference import tags
+from abrnet.inference.results import Results
+from abrnet.inference.stream import FIXED_SETTINGS, StreamClassifier
+
+from .abrnet_python import InputState, Publisher, read_tags
+
+OUT, COMMAND = pmt.intern("out"), pmt.intern("command")
+
+CHUNK = 2**17  # the most samples in one call of work(); the input buffer holds twice as many
+SKIP_BUFFER = 2**19  # twice this rides out 50 ms at 20 MS/s
+MAX_BACKLOG = 2048  # unread messages, of about 3 kB each
+PATIENCE = 0.005  # seconds to wait for subscribers before the scheduler gets a chance to stop the block
+RADIO_COMMANDS = {"freq": "center_freq", "rate": "sample_rate"}  # as UHD and Soapy sources name them
+
+logger = logging.getLogger(__name__)
+
+
+class classifier(gr.sync_block):
+    """Name the modulation of a complex stream, and publish each result as a PDU on `out`.
+
+    A dictionary or a (key . value) pair on `command` changes settings, as the setters do.
+
+    Args:
+        model: "auto", "field", "radioml", or the path of a model file
+        sample_rate: Hz; 0 takes it from rx_rate tags. Without one, frequencies are fractions of the rate
+        center_freq: Hz; 0 takes it from rx_freq tags
+        offset: of the signal, in Hz from the centre; None finds it
+        bandwidth: of the signal, in Hz; None finds it
+        max_signals: how many signals to report at once
+        mc_samples: Monte Carlo draws
+        seed: of the draws
+        threads: for inference
+        device: "cpu" or "cuda"
+        overload: "wait" slows the stream to lose nothing; "skip" passes over samples to keep up
+        **settings: min_confidence, min_snr_db, ignore, report_interval, hang_time, settling_time
+    """
+
+    def __init__(
+        self,
+        model: str | PathLike[str] = "auto",
+        sample_rate: float = 0,
+        center_freq: float = 0,
+        offset: float | None = None,
+        bandwidth: float | None = None,
+        max_signals: int = 1,
+        mc_samples: int = 10,
+        seed: int = 0,
+        threads: int = 1,
+        device: str = "cpu",
+        overload: str = "wait",
+        **settings: Any,
+    ) -> None:
+        gr.sync_block.__init__(self, name="abrnet_classifier", in_sig=[np.complex64], out_sig=None)
+        if overload not in ("wait", "skip"):
+            raise SettingError(f"overload must be 'wait' or 'skip', not {overload!r}")
+        self._stream = StreamClassifier(
+            model,
+            sample_rate=sample_rate,
+            center_freq=center_freq,
+            offset=offset,
+            bandwidth=bandwidth,
+            max_signals=max_signals,
+            mc_samples=mc_samples,
+            seed=seed,
+            threads=threads,
+            device=device,
+            **settings,
+        )
+        self.settings = self._stream.settings
+        self.error: Exception | None = None  # what ended the block early, if anything did
+        self._settings_lock = threading.Lock()
+        self._skips = overload == "skip"
+        self._block = self.to_basic_block()
+        self._publisher: Publisher | None = None
+        self._behind_since: tuple[float, int] | None = None
+        self._warned_of_overload = False
+        self._ask_for_large_buffer()
+        self.message_port_register_out(OUT)
+        self.message_port_register_in(COMMAND)
+        self.set_msg_handler(COMMAND, self.handle_command)
+
+    def configure(self, **changes: Any) -> None:
+        """Check some settings now, from any thread, and change them before the next samples."""
+        if fixed := changes.keys() & {*FIXED_SETTINGS, "model", "overload"}:
+            raise SettingError(f"{', '.join(sorted(fixed))} cannot change once the block is made")
+        with self._settings_lock:
+            self.settings = self.settings.changed(**changes)
+
+    def set_sample_rate(self, sample_rate: float) -> None:
+        self.configure(sample_rate=sample_rate)
+
+    def set_center_freq(self, center_freq: float) -> None:
+        self.configure(center_freq=center_freq)
+
+    def set_offset(self, offset: float | None) -> None:
+        self.configure(offset=offset)
+
+    def set_bandwidth(self, bandwidth: float | None) -> None:
+        self.configure(bandwidth=bandwidth)
+
+    def set_max_signals(self, max_signals: int) -> None:
+        self.configure(max_signals=max_signals)
+
+    def set_mc_samples(self, mc_samples: int) -> None:
+        self.configure(mc_samples=mc_samples)
+
+    def set_min_confidence(self, min_confidence: float) -> None:
+        self.configure(min_confidence=min_confidence)
+
+    def set_min_snr_db(self, min_snr_db: float | None) -> None:
+        self.configure(min_snr_db=min_snr_db)
+
+    def handle_command(self, message: Any) -> None:
+        try:
+            changes = _read_command(message)
+            known = {key: value for key, value in changes.items() if hasattr(self.settings, key)}
+            if not known:
+                raise SettingError(f"it names no setting: {list(changes)}")
+            self.configure(**known)
+        except Exception as error:  # an exception that left a handler would end the block's thread
+            logger.warning("%s: ignoring a command: %s", self.alias(), error)
+
+    def start(self) -> bool:
+        # The buffers exist by now, and a multiple above 1 would lose the end of the stream.
+        self.set_output_multiple(1)
+        self._publisher = self._behind_since = self.error = None
+        return True
+
+    def stop(self) -> bool:
+        self._ask_for_large_buffer()
+        return True
+
+    def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
+        # work() leaves the last sample unconsumed, so as to be called once more when the stream ends.
+        return [2 if noutput_items == 1 and not InputState(self._block).done else noutput_items]
+
+    def work(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int:
+        try:
+            return self._consume(input_items[0])
+        except Exception as error:  # left to the scheduler, it would hang the flowgraph
+            logger.error("%s stopped: %s", self.alias(), error, exc_info=not isinstance(error, AbrnetError))
+            self.error = error
+            return -1
+
+    def _consume(self, samples: NDArray[np.complex64]) -> int:
+        stream, state = self._stream, InputState(self._block)
+        publisher = self._publisher = self._publisher or Publisher(self._block, OUT)
+
+        def publish(batches: list[Results]) -> None:
+            for results in batches:
+                publisher.publish(results.columns, results.shared)
+
+        def push(count: int) -> None:
+            start, end = stream.position, state.position + count
+            fresh = samples[start - state.position : count]
+            publish(stream.push(fresh, read_tags(self._block, tags.KEYS, start, end)))
+
+        if stream.position - state.position not in (0, 1):
+            stream.restart(state.position)
+        if self.settings is not stream.settings:
+            publish(stream.apply(self.settings, stale=state.position + state.available - stream.position))
+
+        behind = state.available > state.capacity // 2 and not state.done
+        if behind and self._skips:
+            count = min(len(samples), state.available - min(CHUNK, state.capacity // 4))
+            publish(stream.skip(state.position + count - stream.position))
+            push(count)
+            return count
+        self._watch_overload(behind)
+        if not publisher.wait_for_subscribers(MAX_BACKLOG, PATIENCE):
+            return 0
+
+        count = min(len(samples), CHUNK)
+        push(count)
+        if count < state.available:
+            return count
+        if state.done:
+            publish(stream.flush())
+            # A subscriber that reads `done` first would leave its last messages unread.
+            if publisher.wait_for_subscribers(0, PATIENCE):
+                return count
+        return count - 1
+
+    def _ask_for_large_buffer(self) -> None:
+        """The multiple is the only say that a block has in the size of its input buffer."""
+        self.set_output_multiple(SKIP_BUFFER if self._skips else CHUNK)
+
+    def _watch_overload(self, behind: bool) -> None:
+        if not behind or self._warned_of_overload:
+            self._behind_since = None
+            return
+        now, position = time.monotonic(), self._stream.position
+        since, first = self._behind_since = self._behind_since or (now, position)
+        if now - since > 1:
+            self._behind_since = None
+            pace, rate = (position - first) / (now - since), self._stream.sample_rate
+            if pace < rate:
+                self._warned_of_overload = True
+                logger.warning(
+                    '%s or a block that reads its messages holds the stream to %.3g of its %.3g MS/s; overload="skip" '
+                    "would keep a radio from overflowing",
+                    *(self.alias(), pace / 1e6, rate / 1e6),
+                )
+
+
+def _read_command(message: Any) -> dict[str, Any]:
+    command = pmt.to_python(pmt.car(message) if pmt.is_pdu(message) else message)
+    if isinstance(command, tuple) and len(command) == 2:
+        command = {command[0]: command[1]}
+    if not isinstance(command, dict):
+        raise SettingError("it is not a dictionary or a (key . value) pair")
+    return {RADIO_COMMANDS.get(key, key): value for key, value in command.items()}

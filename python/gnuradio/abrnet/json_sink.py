@@ -1,0 +1,65 @@
+"""The block that hands results to other programs as JSON."""
+
+import time
+from os import PathLike
+
+import pmt
+
+from abrnet.errors import AbrnetError
+from abrnet.io.messages import JSON_VERSION, Result, to_json
+from abrnet.io.outlets import DEFAULT_ADDRESS, Log, Publisher, open_outlet
+
+from .result_consumer import ResultConsumer
+
+
+class json_sink(ResultConsumer):
+    """Publishes each result as JSON over ZeroMQ, or appends it to a JSON Lines log.
+
+    Each gains `receiver`, `host_time`, `format_version` and a `sequence` number, whose gaps show what a reader missed.
+    `dropped` counts the results that a log had no room for.
+
+    Parameters
+    ----------
+    destination
+        A ZeroMQ address to bind, or the path of a log.
+    receiver
+        A name that tells this receiver from others.
+    """
+
+    def __init__(self, destination: str | PathLike[str] = DEFAULT_ADDRESS, receiver: str = "rx") -> None:
+        super().__init__("json_sink")
+        self.receiver = receiver
+        self.dropped = 0
+        self._sequence = 0
+        self._failing = False
+        outlet = open_outlet(str(destination))
+        self.destination = outlet.destination
+        self._outlet: Publisher | Log | None = outlet
+
+    def stop(self) -> bool:
+        if self._outlet:
+            self._outlet.close()
+            self._outlet = None
+        return True
+
+    def start(self) -> bool:
+        try:
+            self._outlet = self._outlet or open_outlet(self.destination)
+        except AbrnetError as error:
+            self.log.error(str(error))
+        return True
+
+    def consume_result(self, result: Result, message: pmt.pmt_base) -> None:
+        stamp = {"receiver": self.receiver, "host_time": time.time(), "sequence": self._sequence}
+        self._sequence += 1
+        if self._outlet is None:
+            self.dropped += 1
+            return
+        try:
+            self._outlet.send(to_json({**result, **stamp, "format_version": JSON_VERSION}).encode())
+            self._failing = False
+        except OSError as error:
+            self.dropped += 1
+            if not self._failing:
+                self.log.error(f"{self.destination}: dropping results until there is room: {error.strerror or error}")
+            self._failing = True

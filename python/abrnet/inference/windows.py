@@ -6,7 +6,7 @@ import numpy as np
 
 from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
-from abrnet.inference.engines import network_engine
+from abrnet.inference.engines import Engine, network_engine
 from abrnet.inference.model_file import Model
 from abrnet.inference.prediction import Prediction
 from abrnet.inference.settings import Settings
@@ -15,10 +15,14 @@ from abrnet.inference.uncertainty import MonteCarloHead, summarise
 CPU_CHUNK, CUDA_CHUNK = 1024, 8192  # windows in flight, which bounds memory
 
 
+def joined(parts: list[Prediction]) -> Prediction:
+    return Prediction(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Prediction)))
+
+
 class WindowClassifier:
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: Settings, engine: Engine | None = None) -> None:
         self.model = model
-        self.engine = network_engine(model, settings.device, settings.threads)
+        self.engine = engine or network_engine(model, settings.device, settings.threads)
         self.chunk = CPU_CHUNK * settings.threads if settings.device == "cpu" else CUDA_CHUNK
         self.configure(settings)
 
@@ -28,8 +32,7 @@ class WindowClassifier:
     def classify(self, windows: Samples) -> Prediction:
         """`windows` is [N, 128], at any gain."""
         if len(windows) > self.chunk:
-            parts = [self.classify(windows[i : i + self.chunk]) for i in range(0, len(windows), self.chunk)]
-            return Prediction(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(Prediction)))
+            return joined([self.classify(windows[i : i + self.chunk]) for i in range(0, len(windows), self.chunk)])
         scaled, usable = unit_power(windows)
         base, hidden = self.engine(scaled.view(np.float32))
         return summarise(self.head.sample(base, hidden), usable)

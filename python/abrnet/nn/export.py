@@ -3,7 +3,6 @@
 import logging
 import warnings
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -11,11 +10,10 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from abrnet import __version__
 from abrnet.inference.model_file import Model
 from abrnet.io.tensor_file import Arrays
-from abrnet.nn.bayesian import Head
-from abrnet.nn.deployed import DeployedNetwork
+from abrnet.nn.deployed import DeployedNetwork, float_model, packed_weights
+from abrnet.nn.deployed import packed_posterior as packed_posterior
 from abrnet.nn.network import ABRNet
 from abrnet.nn.quantise import quantise
 
@@ -39,13 +37,7 @@ def to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
 
 
 def packed(name: str, module: nn.Module, graph: onnx.ModelProto) -> Arrays:
-    weights = {f"{name}/{key}": value.numpy() for key, value in module.state_dict().items()}
-    return weights | {f"graph/{name}": np.frombuffer(graph.SerializeToString(), np.uint8)}
-
-
-def packed_posterior(head: Head) -> Arrays:
-    mean, spread = head.posterior()
-    return {"posterior/mean": mean.detach().numpy(), "posterior/spread": spread.detach().numpy()}
+    return packed_weights(name, module) | {f"graph/{name}": np.frombuffer(graph.SerializeToString(), np.uint8)}
 
 
 def export_network(
@@ -61,6 +53,6 @@ def export_network(
     rows = windows[chosen].transpose(1, 2).flatten(1)
     graph = to_onnx(DeployedNetwork(network, mode), rows[:8])
     quantise(graph, rows.numpy())
-    arrays = packed("network", network, graph) | packed_posterior(network.head)
-    made_by = {"gr-abrnet": __version__, "torch": str(torch.__version__)}
-    return Model(name, mode, tuple(classes), asdict(network.architecture), provenance | made_by, arrays=arrays)
+    model = float_model(network, name, classes, provenance, mode)
+    model.arrays |= packed("network", network, graph)
+    return model

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 KL_WEIGHT = 5e-4
 TRAINING_DRAWS = 3
+PAPER_EPOCHS, PAPER_BATCH_SIZE = 100, 512  # our choice: the paper gives neither
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class Schedule:
         return KL_WEIGHT * min(1.0, epoch / self.kl_warmup_epochs)
 
 
-def paper_schedule(epochs: int = 100, batch_size: int = 512, seed: int = 0) -> Schedule:
+def paper_schedule(epochs: int = PAPER_EPOCHS, batch_size: int = PAPER_BATCH_SIZE, seed: int = 0) -> Schedule:
     """The paper's protocol. A shorter run keeps its proportions."""
-    return Schedule(epochs, batch_size, 1e-3, 1e-4, 0.3 * epochs, max(1, epochs // 5), seed)
+    return Schedule(epochs, batch_size, 1e-3, 1e-4, min(30, 0.3 * epochs), max(1, epochs // 5), seed)
+
+
+def cosine_schedule(epochs: int = 90, batch_size: int = 2048, seed: int = 0) -> Schedule:
+    """The schedule of the bundled `radioml` model."""
+    return Schedule(epochs, batch_size, kl_warmup_epochs=min(30, epochs / 3), seed=seed)

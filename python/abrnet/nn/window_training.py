@@ -1,7 +1,8 @@
 """Train an every-window model, on regenerated RadioML frames or on a dataset."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+import zlib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,30 @@ from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
-from abrnet.labels import RADIOML_CLASSES
+from abrnet.errors import FileError
+from abrnet.evaluation.split import Split, split_arrays, split_dataset
+from abrnet.io.datasets import Dataset
+from abrnet.io.tensor_file import Arrays
+from abrnet.labels import RADIOML_CLASSES, WINDOW
 from abrnet.nn.network import ABRNet, Architecture, as_input
 from abrnet.nn.schedule import Schedule
-from abrnet.nn.training import Examples, fit
+from abrnet.nn.training import Examples, fit, training_device
 from abrnet.synth.radioml import RECIPE, generate_windows
 
 VARIED_SHARE = 0.25
 TRAINING_STREAM, VALIDATION_STREAM = 1, 2  # keep both apart from what `abrnet generate` makes of any seed
+MAX_WINDOWS = 4_000_000  # held in memory, at 1 KiB each
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a network learns from."""
+
+    classes: tuple[str, ...]
+    examples_for: Callable[[int], Examples]  # given the epoch
+    validation: Examples
+    description: dict[str, Any]
+    arrays: Arrays = field(default_factory=dict)  # for the model to carry
 
 
 def as_examples(windows: Samples, classes: NDArray[np.int64]) -> Examples:
@@ -33,29 +50,51 @@ def fresh_network(architecture: Architecture, seed: int) -> ABRNet:
     return ABRNet(architecture)
 
 
-def train_on_recipe(
-    architecture: Architecture,
-    schedule: Schedule,
-    frames_per_cell: int = 1000,
-    checkpoint: Path | None = None,
-    teacher: ABRNet | None = None,
-) -> tuple[ABRNet, Examples, dict[str, Any]]:
-    """Train on frames made afresh for every epoch. Return the network, validation frames and provenance."""
+def recipe_source(frames_per_cell: int, seed: int) -> Source:
+    """Regenerated frames, made afresh for every epoch, a share of them through random channels."""
 
     def examples_for(epoch: int) -> Examples:
-        seed = (schedule.seed, TRAINING_STREAM, epoch)
-        return as_examples(*generate_windows(frames_per_cell, seed, VARIED_SHARE)[:2])
+        return as_examples(*generate_windows(frames_per_cell, (seed, TRAINING_STREAM, epoch), VARIED_SHARE)[:2])
 
-    validation = as_examples(*generate_windows(max(1, frames_per_cell // 5), (schedule.seed, VALIDATION_STREAM))[:2])
+    validation = as_examples(*generate_windows(max(1, frames_per_cell // 5), (seed, VALIDATION_STREAM))[:2])
+    return Source(RADIOML_CLASSES, examples_for, validation, {"data": RECIPE, "frames_per_cell": frames_per_cell})
+
+
+def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tuple[Source, Split]:
+    """The training and validation parts of a dataset's 6:2:2 split, and that split."""
+    if len(dataset.classes) < 2:
+        raise FileError(dataset.name, "training needs two classes or more")
+    split = split_dataset(dataset, frames_per_cell)
+    parts = split.train, split.validation
+    if (count := sum(map(len, parts)) * dataset.windows_per_frame) > MAX_WINDOWS:
+        raise FileError(dataset.name, f"{count:,} windows are over the limit of {MAX_WINDOWS:,}; set --frames-per-cell")
+    windows = [dataset.windows(part) for part in parts]
+    labels = [dataset.labels[part].repeat(dataset.windows_per_frame) for part in parts]
+    arrays = split_arrays(*(held.reshape(-1, dataset.windows_per_frame * WINDOW) for held in windows))
+    training, validation = map(as_examples, windows, labels)
+    if min(len(training[1]), len(validation[1])) < 1:
+        raise FileError(dataset.name, "too few of its frames have any finite energy")
+    description = {
+        "data": Path(dataset.name).name,
+        "split": {name: len(part) for name, part in vars(split).items()},
+        "fingerprint": zlib.crc32(b"".join(array.tobytes() for array in (*arrays.values(), *labels))),
+    }
+    resident = training[0].to(training_device()), training[1]
+    return Source(dataset.classes, lambda _: resident, validation, description, arrays), split
+
+
+def train(
+    source: Source,
+    architecture: Architecture,
+    schedule: Schedule,
+    checkpoint: Path | None = None,
+    teacher: ABRNet | None = None,
+) -> tuple[ABRNet, dict[str, Any]]:
+    """Return a new network, trained, and the record of how it was made."""
     network = fresh_network(architecture, schedule.seed)
-    run = {
-        "data": RECIPE,
-        "frames_per_cell": frames_per_cell,
+    run = source.description | {
         "architecture": asdict(architecture),
         "teacher": teacher and asdict(teacher.architecture),
     }
-    return (
-        network,
-        validation,
-        fit(network, examples_for, validation, schedule, run=run, checkpoint=checkpoint, teacher=teacher),
-    )
+    examples_for, validation = source.examples_for, source.validation
+    return network, fit(network, examples_for, validation, schedule, run=run, checkpoint=checkpoint, teacher=teacher)

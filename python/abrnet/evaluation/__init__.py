@@ -1,0 +1,1 @@
+"""Splits, metrics, the ablation's statistics and the report's figures."""

@@ -1,0 +1,87 @@
+"""`abrnet ablate`: train the paper's four stages over several seeds, and compare them."""
+
+import argparse
+import json
+import sys
+import time
+from pathlib import Path
+
+from abrnet.errors import FileError
+from abrnet.evaluation.ablation import (
+    SEEDS,
+    STAGES,
+    Ablation,
+    Run,
+    load_ablation,
+    save_ablation,
+    summarise,
+    summary_tables,
+)
+from abrnet.evaluation.tables import markdown
+from abrnet.io.datasets import load_dataset, regenerated_dataset
+from abrnet.nn.schedule import PAPER_BATCH_SIZE, PAPER_EPOCHS, paper_schedule
+from abrnet_cli import arguments
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("dataset", nargs="?", metavar="DATASET", help="a RadioML file (default: regenerated frames)")
+    add("-o", "--output", type=Path, default="ablation.json", metavar="FILE", help="finished runs, to resume from")
+    add("--epochs", type=arguments.epochs, default=PAPER_EPOCHS, metavar="N", help="for each run (%(default)s)")
+    add("--batch-size", type=arguments.batch_size, default=PAPER_BATCH_SIZE, metavar="N", help="(%(default)s)")
+    add("--seeds", type=arguments.seed, nargs="+", default=SEEDS, metavar="N", help="(default: the paper's five)")
+    add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="at most N of each class and SNR")
+    add("--show", action="store_true", help="print the tables of the finished runs, and train nothing")
+    add("--json", action="store_true", help="print one JSON object in place of the tables")
+
+
+def run(args: argparse.Namespace) -> int:
+    ablation = load_ablation(args.output) if args.show else _finish_runs(args)
+    summary = summarise(ablation)
+    if args.json:
+        print(json.dumps({"protocol": ablation.protocol, "stages": summary}))
+    else:
+        print(", ".join(f"{name.replace('_', ' ')}: {value!r}" for name, value in ablation.protocol.items()))
+        print(f"{len(ablation.runs)} runs, which took {sum(run.seconds for run in ablation.runs):.0f} s")
+        print("", *(markdown(table) + "\n" for table in summary_tables(summary)), sep="\n", end="")
+    return 0
+
+
+def _finish_runs(args: argparse.Namespace) -> Ablation:
+    from abrnet.evaluation.metrics import headline
+    from abrnet.evaluation.scoring import score
+    from abrnet.inference.settings import Settings
+    from abrnet.inference.windows import WindowClassifier
+    from abrnet.nn.deployed import TorchEngine, float_model
+    from abrnet.nn.network import Architecture
+    from abrnet.nn.training import device_name, training_device
+    from abrnet.nn.window_training import dataset_source, train
+
+    stored = load_ablation(args.output) if args.output.exists() else None
+    dataset = load_dataset(args.dataset) if args.dataset else regenerated_dataset(args.frames_per_cell or 1000)
+    source, split = dataset_source(dataset, args.frames_per_cell)
+    protocol = source.description | {"epochs": args.epochs, "batch_size": args.batch_size}
+    if not args.dataset:
+        del protocol["fingerprint"]  # the generator's last bits depend on the processor
+    ablation = stored or Ablation(protocol)
+    if differing := [name for name, value in protocol.items() if ablation.protocol.get(name) != value]:
+        raise FileError(args.output, f"its runs differ in {' and '.join(differing)}; choose another --output")
+    save_ablation(ablation, args.output)
+
+    device = training_device()
+    # Seed by seed, so that an ablation cut short still has whole pairs.
+    for seed in args.seeds:
+        for stage, modules in STAGES.items():
+            if any((run.stage, run.seed) == (stage, seed) for run in ablation.runs):
+                continue
+            print(f"{stage}, seed {seed}", file=sys.stderr)
+            started = time.monotonic()
+            architecture = Architecture(len(source.classes), **modules)  # type: ignore[arg-type]
+            network, provenance = train(source, architecture, paper_schedule(args.epochs, args.batch_size, seed))
+            model = float_model(network, stage, source.classes, provenance)
+            classifier = WindowClassifier(model, Settings(device=str(device)), TorchEngine(model, str(device)))
+            metrics = headline(score(classifier, dataset, split.test))
+            parameters = sum(weights.numel() for weights in network.parameters())
+            ablation.runs.append(Run(stage, seed, parameters, time.monotonic() - started, device_name(device), metrics))
+            save_ablation(ablation, args.output)
+    return ablation

@@ -1,7 +1,11 @@
-"""Argument types that the commands for data and training share."""
+"""Checks of arguments that the commands for data and training share."""
 
 import argparse
-from collections.abc import Callable
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from abrnet.errors import FileError
 
 MAX_FRAMES_PER_CELL = 10_000  # 2.2 million regenerated frames, in 2.3 GB
 
@@ -19,3 +23,17 @@ seed = whole_number(0, 2**32 - 1)
 epochs = whole_number(1, 100_000)
 batch_size = whole_number(2, 65_536)
 frames_per_cell = whole_number(1, MAX_FRAMES_PER_CELL)
+
+
+def check_output(path: Path, replace: bool = True, others: Iterable[str | Path | None] = ()) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is one of the command's other files."""
+    if any(other and Path(other).expanduser().resolve() == path.resolve() for other in others):
+        raise FileError(path, "the command also needs this file for something else; choose another output")
+    if path.exists() and not path.is_file():
+        raise FileError(path, "cannot be written: not a regular file")
+    if path.exists() and not replace:
+        raise FileError(path, "exists already; --force replaces it")
+    try:
+        tempfile.TemporaryFile(dir=path.resolve().parent).close()
+    except OSError as error:
+        raise FileError(path, f"cannot be written: {error.strerror}") from error

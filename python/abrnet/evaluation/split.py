@@ -53,3 +53,9 @@ def splits_of(model: Model, keys: NDArray[np.uint64]) -> NDArray[np.str_]:
     """Name each frame's split. Any frame that the model never saw is a test frame."""
     seen = model.part("split")
     return np.select([np.isin(keys, seen.get(name, keys[:0])) for name in SPLITS[:2]], SPLITS[:2], SPLITS[2])
+
+
+def with_frames_seen_by(teacher: Model, arrays: Arrays) -> Arrays:
+    """A student has learnt from its teacher's frames too."""
+    seen = {f"split/{name}": keys for name, keys in teacher.part("split").items()}
+    return arrays | {name: np.union1d(keys, arrays.get(name, keys)) for name, keys in seen.items()}

@@ -26,7 +26,7 @@ def load_checkpoint(path: Path, run: dict[str, Any]) -> tuple[dict[str, Any], St
     stored = header.get("run", {})
     differing = [key for key, value in json.loads(json.dumps(run)).items() if stored.get(key) != value]
     if differing:
-        raise FileError(path, f"this checkpoint is of a run with another {' and '.join(differing)}")
+        raise FileError(path, f"it is of a run that differs in {' and '.join(differing)}; delete it to start afresh")
     state: State = {}
     for key, array in arrays.items():
         part, _, name = key.partition("/")

@@ -30,6 +30,10 @@ class Architecture:
     hidden: int = 128
 
 
+# The teacher of the bundled `radioml` model.
+WIDE = {"filters": 32, "fused": 96, "stages": (96, 128, 192, 256), "depth": 2}
+
+
 def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu") -> Tensor:
     """Complex [N, 128] windows as the network's [N, 2, 128]."""
     return torch.view_as_real(torch.from_numpy(windows).to(device)).transpose(1, 2)

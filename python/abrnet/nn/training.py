@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, distributed, nn
 from tqdm import tqdm
 
+from abrnet.errors import SettingError
 from abrnet.nn.checkpoint import load_checkpoint, save_checkpoint
 from abrnet.nn.schedule import Schedule
 from abrnet.nn.step import Stepper
@@ -40,6 +41,25 @@ def device_name(device: torch.device) -> str:
 
 def rank_and_ranks() -> tuple[int, int]:
     return (distributed.get_rank(), distributed.get_world_size()) if distributed.is_initialized() else (0, 1)
+
+
+def leave_ranks() -> int:
+    """End this process's part in a torchrun job, if any, and return the rank that it had."""
+    rank, _ = rank_and_ranks()
+    if distributed.is_initialized():
+        distributed.destroy_process_group()
+    return rank
+
+
+def _check_ranks(schedule: Schedule, epoch: int, device: torch.device) -> None:
+    _, ranks = rank_and_ranks()
+    if schedule.batch_size < ranks:
+        raise SettingError(f"a batch of {schedule.batch_size} cannot be shared among {ranks} ranks")
+    if ranks > 1:
+        extremes = torch.tensor([epoch, -epoch], device=device)
+        distributed.all_reduce(extremes, distributed.ReduceOp.MAX)
+        if extremes.sum() != 0:
+            raise SettingError("the ranks would resume at different epochs; give every machine the same checkpoint")
 
 
 @torch.no_grad()
@@ -98,6 +118,7 @@ def fit(
         network.load_state_dict(state["network"])
         kept.load_state_dict(state["kept"])
         step.load_optimiser_state(state["optimiser"])
+    _check_ranks(schedule, progress["epoch"], device)
 
     def accuracy_of(candidate: nn.Module) -> float:
         return (predict(candidate, validation[0]).argmax(1) == validation[1]).float().mean().item()

@@ -16,7 +16,7 @@ from abrnet.errors import FileError
 from abrnet.evaluation.split import Split, split_arrays, split_dataset
 from abrnet.io.datasets import Dataset
 from abrnet.io.tensor_file import Arrays
-from abrnet.labels import RADIOML_CLASSES, WINDOW
+from abrnet.labels import NOISE, RADIOML_CLASSES, UNKNOWN, WINDOW
 from abrnet.nn.network import ABRNet, Architecture, as_input
 from abrnet.nn.schedule import Schedule
 from abrnet.nn.training import Examples, fit, training_device
@@ -62,8 +62,8 @@ def recipe_source(frames_per_cell: int, seed: int) -> Source:
 
 def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tuple[Source, Split]:
     """The training and validation parts of a dataset's 6:2:2 split, and that split."""
-    if len(dataset.classes) < 2:
-        raise FileError(dataset.name, "training needs two classes or more")
+    if len(dataset.classes) < 2 or {NOISE, UNKNOWN} & set(dataset.classes):
+        raise FileError(dataset.name, f"training needs two classes or more, none named {NOISE} or {UNKNOWN}")
     split = split_dataset(dataset, frames_per_cell)
     parts = split.train, split.validation
     if (count := sum(map(len, parts)) * dataset.windows_per_frame) > MAX_WINDOWS:

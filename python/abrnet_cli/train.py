@@ -1,0 +1,71 @@
+"""`abrnet train`: fit a model, and write it as a file that the block loads by path."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+
+from abrnet.errors import FileError
+from abrnet.nn.schedule import cosine_schedule, paper_schedule
+from abrnet_cli import arguments
+
+PRESETS = {"paper": paper_schedule, "cosine": cosine_schedule}
+MODULES = {"align": "RadioAlign", "attention": "scale attention", "bayesian": "the Bayesian branch"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="SOURCE", help="a RadioML file, split 6:2:2; or radioml, for fresh regenerated frames")
+    add("-o", "--output", type=Path, default="model.abrnet", metavar="FILE", help="(default %(default)s)")
+    add("--force", action="store_true", help="replace the output if it exists")
+    add("--preset", choices=PRESETS, help="optimiser and schedule (default: paper for a file, cosine for radioml)")
+    add("--epochs", type=arguments.epochs, metavar="N", help="(default: 100 for paper, 90 for cosine)")
+    add("--batch-size", type=arguments.batch_size, metavar="N", help="over all ranks (default: 512, or 2048)")
+    add("--seed", type=arguments.seed, default=0, metavar="N", help="(default %(default)s)")
+    add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="of each class and SNR (all, or 1000)")
+    add("--checkpoint", type=Path, metavar="FILE", help="resumed if it exists (default: OUTPUT.checkpoint)")
+    add("--teacher", metavar="MODEL", help="also learn from this model's probabilities")
+    add("--wide", action="store_true", help="train the larger, slower network that serves as a teacher")
+    for module, title in MODULES.items():
+        add(f"--no-{module}", dest=module, action="store_false", help=f"leave out {title}")
+
+
+def run(args: argparse.Namespace) -> int:
+    checkpoint = args.checkpoint or Path(f"{args.output}.checkpoint")
+    inputs = [name for name in (args.source, args.teacher) if name != "radioml"]
+    arguments.check_output(args.output, args.force, inputs)
+    arguments.check_output(checkpoint, others=[*inputs, args.output])
+
+    from abrnet.evaluation.split import with_frames_seen_by
+    from abrnet.inference.model_file import load_model, save_model
+    from abrnet.io.datasets import load_dataset
+    from abrnet.nn.deployed import restore_network
+    from abrnet.nn.export import export_network
+    from abrnet.nn.network import WIDE, Architecture
+    from abrnet.nn.training import leave_ranks
+    from abrnet.nn.window_training import dataset_source, recipe_source, train
+
+    if args.source == "radioml":
+        source, preset = recipe_source(args.frames_per_cell or 1000, args.seed), "cosine"
+    else:
+        source, preset = dataset_source(load_dataset(args.source), args.frames_per_cell)[0], "paper"
+    teacher = None
+    if args.teacher:
+        taught_by = load_model(args.teacher)
+        if (taught_by.mode, taught_by.classes) != ("window", source.classes):
+            raise FileError(args.teacher, f"a teacher must label every window as one of {', '.join(source.classes)}")
+        teacher = restore_network(taught_by)
+        description = source.description | {"teacher_provenance": taught_by.provenance}
+        source = replace(source, description=description, arrays=with_frames_seen_by(taught_by, source.arrays))
+
+    chosen = {name: value for name in ("epochs", "batch_size", "seed") if (value := getattr(args, name)) is not None}
+    shape = {module: getattr(args, module) for module in MODULES} | (WIDE if args.wide else {})
+    architecture, schedule = Architecture(len(source.classes), **shape), PRESETS[args.preset or preset](**chosen)
+    network, provenance = train(source, architecture, schedule, checkpoint, teacher)
+    if leave_ranks() == 0:
+        model = export_network(network, args.output.stem, source.classes, source.validation[0], provenance)
+        model.arrays |= source.arrays
+        save_model(model, args.output)
+        if not args.checkpoint:
+            checkpoint.unlink(missing_ok=True)
+        print(f"Wrote {args.output}; its validation accuracy is {provenance['validation_accuracy']:.2%}")
+    return 0

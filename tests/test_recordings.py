@@ -151,7 +151,7 @@ def test_archives_from_the_sigmf_package(tmp_path, suffix):
 def test_captures_with_headers_and_an_offset(tmp_path):
     captures = [
         {"core:sample_start": 50, "core:header_bytes": 7, "core:frequency": 1e6},
-        {"core:sample_start": 350, "core:header_bytes": 3, "core:datetime": "2026-06-15T17:48:13.5+00:00"},
+        {"core:sample_start": 350, "core:header_bytes": 3, "core:datetime": "2026-06-15 19:48:13.500000000+02:00"},
     ]
     path = sigmf_pair(tmp_path / "a", [], "ci16_le", captures, offset=50, trailing_bytes=5, dataset="other.dat")
     put(tmp_path / "other.dat", b"header!" + DATA[:1200] + b"hdr" + DATA[1200:] + b"trail")

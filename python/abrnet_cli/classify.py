@@ -17,6 +17,7 @@ from abrnet.io.recordings import Capture, Recording, open_recording
 from abrnet.io.recordings.file_names import hertz
 from abrnet.io.recordings.sigmf_files import metadata_path
 from abrnet.io.segments import Segment, SegmentMerger
+from abrnet_cli.arguments import check_output
 from abrnet_cli.segment_table import SegmentTable
 
 _SETTINGS = (
@@ -140,6 +141,7 @@ class _OutputFiles:
         if args.plot:
             from abrnet.io.spectrogram import Spectrogram
 
+            check_output(args.plot, others=[recording.path])
             self.spectrogram = Spectrogram(recording, args.plot)
 
     def add(self, result: dict[str, Any]) -> None:

@@ -27,8 +27,6 @@ class Spectrogram:
     def __init__(self, recording: Recording, path: Path) -> None:
         if path.suffix.lower() not in _SUFFIXES:
             raise FileError(path, f"a picture's name must end in one of {', '.join(_SUFFIXES)}")
-        if not path.parent.is_dir():
-            raise FileError(path, "cannot be written: its folder is missing")
         self._recording, self._path = recording, path
         # About as many bins as columns, so that a short recording is not a few wide stripes.
         self._bins = 2 ** int(np.clip(np.log2(recording.sample_count or 1 << 18) / 2, 6, 10))

@@ -89,7 +89,7 @@ class Verdict(Pane):
                 f"really {result['true_label']}" + (f" at {result['true_snr']} dB" if "true_snr" in result else "")
             )
         doubts = {"entropy": "entropy", "mutual_information": "mutual information"}
-        doubt = [f"{name} {result[key]:.3f} nats" for key, name in doubts.items() if key in result]
+        doubt = [f"{name} {result[key]:.4f} nats" for key, name in doubts.items() if key in result]
         left, room = 12 * line, self.width() - 12 * line
         self.write(QRectF(left, 0, room, 1.5 * line), heading, scale=1.3, bold=True)
         self.write(QRectF(left, 1.5 * line, room, line), "  ·  ".join(filter(None, band)))
@@ -182,9 +182,9 @@ class Confusion(Pane):
                 colour = QColor(label_colour("BPSK" if truth == label else "WBFM"))  # blue when right, red when wrong
                 colour.setAlphaF(share**0.7)
                 self.painter.fillRect(cell, colour)
-                if share >= 0.05 and wide >= 1.4 * line:
+                if share >= 0.05 and wide >= 1.2 * line:
                     ink = QColor("black") if share > 0.6 else self.ink()
-                    self.write(cell, f"{100 * share:.0f}", _CENTRE, ink, min(scale, 0.8))
+                    self.write(cell, f"{100 * share:.0f}", _CENTRE, ink, min(scale, 0.7))
         self.painter.translate(left, top + len(truths) * high + foot)
         self.painter.rotate(-90)
         for column, label in enumerate(labels):

@@ -6,12 +6,11 @@ schema somewhere else.
 
 import json
 import math
+import re
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
-
-from sigmf.utils import parse_iso8601_datetime
 
 from abrnet.errors import FileError, SettingError
 from abrnet.io.recordings.recording import Capture
@@ -99,7 +98,9 @@ def captures_of(metadata: Metadata, path: Path) -> list[Capture]:
 
 
 def _time(capture: Metadata) -> datetime | None:
+    """A time without a zone could be anyone's local time, so it counts as unknown."""
+    text = re.sub(r"(\.\d{6})\d+", r"\1", str(capture.get("core:datetime"))).replace(" ", "T")
     try:
-        return parse_iso8601_datetime(str(capture.get("core:datetime")).replace("+00:00", "Z"))
+        return datetime.strptime(text, "%Y-%m-%dT%H:%M:%S" + (".%f%z" if "." in text else "%z"))
     except ValueError:
         return None

@@ -12,10 +12,27 @@ publisher::publisher(const basic_block_sptr& block, const pmt::pmt_t& port)
 {
 }
 
-void publisher::publish(const pdu_batch& batch) const
+void publisher::publish(pdu_batch batch)
 {
+    // A PDU costs about 2 us of allocation, and a thread about 30.
+    constexpr size_t WORTH_A_THREAD = 128;
+    finish_sending();
     if (d_direct.empty())
         return;
+    if (batch.rows < WORTH_A_THREAD)
+        send(batch);
+    else
+        d_sending = std::async(std::launch::async, [this, batch = std::move(batch)] { send(batch); });
+}
+
+void publisher::finish_sending()
+{
+    if (d_sending.valid())
+        d_sending.get();
+}
+
+void publisher::send(const pdu_batch& batch) const
+{
     // Building all before posting any wakes each subscriber once, not once a message.
     std::vector<pmt::pmt_t> pdus;
     pdus.reserve(batch.rows);
@@ -29,9 +46,11 @@ void publisher::publish(const pdu_batch& batch) const
         target.post(pdus);
 }
 
-bool publisher::wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout) const
+bool publisher::wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout)
 {
     using namespace std::chrono;
+    if (backlog == 0)
+        finish_sending();
     const auto deadline = steady_clock::now() + timeout;
     const auto is_behind = [backlog](const subscriber& target) { return target.backlog() > backlog; };
     // A queue gives no signal when it shrinks.

@@ -20,9 +20,14 @@ block_detail_sptr detail_of(const basic_block_sptr& block)
 
 input_state read_input_state(const basic_block_sptr& block)
 {
-    const auto reader = detail_of(block)->input(0);
+    const auto detail = detail_of(block);
+    const auto reader = detail->input(0);
     gr::thread::scoped_lock guard(*reader->mutex());
-    return { reader->nitems_read(), reader->items_available(), reader->max_possible_items_available(), reader->done() };
+    return { reinterpret_cast<uintptr_t>(detail.get()),
+             reader->nitems_read(),
+             reader->items_available(),
+             reader->max_possible_items_available(),
+             reader->done() };
 }
 
 std::vector<tag_t> read_tags(const basic_block_sptr& block, uint64_t start, uint64_t end)

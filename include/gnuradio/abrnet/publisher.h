@@ -6,6 +6,7 @@
 
 #include <chrono>
 #include <functional>
+#include <future>
 
 namespace gr::abrnet {
 
@@ -26,13 +27,18 @@ class publisher
 public:
     publisher(const basic_block_sptr& block, const pmt::pmt_t& port);
 
-    void publish(const pdu_batch& batch) const;
+    //! Batches go out in order. A large one is built on another thread, while the caller works on the next.
+    void publish(pdu_batch batch);
 
     //! Wait until no running block downstream has more than `backlog` messages to read; false if time ran out.
-    bool wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout) const;
+    bool wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout);
 
 private:
+    void send(const pdu_batch& batch) const;
+    void finish_sending();
+
     std::vector<subscriber> d_direct, d_downstream;
+    std::future<void> d_sending; // last, so that destruction waits for it first
 };
 
 } // namespace gr::abrnet

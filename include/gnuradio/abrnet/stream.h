@@ -10,7 +10,8 @@ namespace gr::abrnet {
 
 //! The buffer of a block's first input, at one instant.
 struct input_state {
-    uint64_t position; //!< samples consumed so far
+    uintptr_t run;     //!< changes when the flowgraph is started again, but not when it is unlocked
+    uint64_t position; //!< samples consumed since either
     int available;
     int capacity;
     bool done; //!< no more will come

@@ -1,9 +1,17 @@
 """Cut a stream into whole windows, wherever its buffers happen to end."""
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from abrnet.errors import SettingError
 from abrnet.labels import WINDOW
+
+
+def as_samples(samples: ArrayLike) -> NDArray[np.complex64]:
+    array = np.asarray(samples)
+    if array.ndim != 1 or (array.size and array.dtype.kind != "c"):
+        raise SettingError(f"samples must be a one-dimensional complex array, not {array.dtype} {list(array.shape)}")
+    return np.ascontiguousarray(array, np.complex64)
 
 
 class Framer:

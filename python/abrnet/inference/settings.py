@@ -2,8 +2,9 @@
 
 import math
 import re
+import sys
 from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 from abrnet.errors import SettingError
@@ -79,7 +80,7 @@ class Settings:
 def _number(name: str, value: Any) -> float:
     whole = name in _INTEGERS
     low, high = (_INTEGERS if whole else _REALS)[name]
-    finite = isinstance(value, Integral) or (isinstance(value, Real) and math.isfinite(value))
+    finite = isinstance(value, Real) and abs(value) <= sys.float_info.max
     # Sliders and messages give whole numbers as floats.
     if not finite or isinstance(value, bool) or (whole and value != int(value)):
         raise SettingError(f"{name} must be a {'whole' if whole else 'finite'} number, not {value!r}")

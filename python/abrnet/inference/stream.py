@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from abrnet.errors import SettingError
 from abrnet.inference.describe import describe_report, describe_windows
-from abrnet.inference.framing import Framer
+from abrnet.inference.framing import Framer, as_samples
 from abrnet.inference.model_file import load_model
 from abrnet.inference.report import Report
 from abrnet.inference.results import Results
@@ -72,7 +72,7 @@ class StreamClassifier:
 
         `tags` is, for example, `{"rx_freq": ([0, 5000], [100e6, 101e6]), "rx_time": ([0], [(1700000000, 0.5)])}`.
         """
-        samples = _as_samples(samples)
+        samples = as_samples(samples)
         start, results = self.position, []
         events = self._tags.read(tags, start, self._reported - WINDOW) if tags else {}
         if tags and FRAME in tags and "window" in self._models:
@@ -95,10 +95,11 @@ class StreamClassifier:
         """Pass over the next `count` samples that are pushed. Their tags still count."""
         if count <= 0:
             return []
+        end = self.position + count
         if self.model.mode == "window":
-            count += -(self._framer.held + count) % WINDOW  # stay on the grid of windows
+            end += (self._next_window() - end) % WINDOW  # stay on the grid of windows
             self._framer.clear()
-        self._skip_until = max(self._skip_until, self.position + count)
+        self._skip_until = max(self._skip_until, end)
         return self.flush()
 
     def configure(self, **changes: Any) -> list[Results]:
@@ -118,12 +119,12 @@ class StreamClassifier:
             results += self.skip(stale + round(new.settling_time * new.sample_rate))
         return results
 
+    def _next_window(self) -> int:
+        return max(self.position - self._framer.held, self._skip_until)
+
     def _new_alignments(self, frames: NDArray[np.int64]) -> list[int]:
         """Pick the frame tags that are off the grid of windows which leads up to them."""
-        if self.model.mode == "field":
-            grid = frames[:1] + 1
-        else:
-            grid = np.array([max(self.position - self._framer.held, self._skip_until)])
+        grid = frames[:1] + 1 if self.model.mode == "field" else self._next_window()  # field has no grid to be on
         return frames[np.diff(frames, prepend=grid) % WINDOW != 0].tolist()
 
     def _obey(self, tags: dict[str, Any]) -> list[Results]:
@@ -217,10 +218,3 @@ def _with_tuning(settings: Settings, tuning: Tuning) -> Settings:
     if (rate, frequency) == (settings.sample_rate, settings.center_freq):
         return settings
     return settings.changed(sample_rate=rate, center_freq=frequency)
-
-
-def _as_samples(samples: ArrayLike) -> NDArray[np.complex64]:
-    array = np.asarray(samples)
-    if array.ndim != 1 or (array.size and array.dtype.kind != "c"):
-        raise SettingError(f"samples must be a one-dimensional complex array, not {array.dtype} {list(array.shape)}")
-    return np.ascontiguousarray(array, np.complex64)

@@ -12,12 +12,14 @@ import pmt
 from gnuradio import gr
 from numpy.typing import NDArray
 
-from abrnet.errors import AbrnetError, SettingError
+from abrnet.errors import SettingError
 from abrnet.inference import tags
+from abrnet.inference.model_file import Model
 from abrnet.inference.results import Results
 from abrnet.inference.stream import FIXED_SETTINGS, StreamClassifier
 
 from .abrnet_python import InputState, Publisher, read_tags
+from .failure import ends_on_error
 
 OUT, COMMAND = pmt.intern("out"), pmt.intern("command")
 
@@ -88,11 +90,17 @@ class classifier(gr.sync_block):
         self._block = self.to_basic_block()
         self._publisher: Publisher | None = None
         self._behind_since: tuple[float, int] | None = None
-        self._warned_of_overload = False
+        self._warned_of_overload = self._interrupted = False
+        self._run = self._taken = 0
         self._ask_for_large_buffer()
         self.message_port_register_out(OUT)
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
+
+    @property
+    def model(self) -> Model:
+        """The model in use."""
+        return self._stream.model
 
     def configure(self, **changes: Any) -> None:
         """Check some settings now, from any thread, and change them before the next samples."""
@@ -138,10 +146,17 @@ class classifier(gr.sync_block):
     def start(self) -> bool:
         # The buffers exist by now, and a multiple above 1 would lose the end of the stream.
         self.set_output_multiple(1)
-        self._publisher = self._behind_since = self.error = None
+        self._behind_since = self.error = None
+        state = InputState(self._block)
+        if state.run != self._run:
+            self._stream.restart(state.position)
+        # unlock() empties the buffers and zeroes GNU Radio's count of samples, but ours goes on.
+        self._interrupted = state.run == self._run
+        self._run, self._taken = state.run, state.position
         return True
 
     def stop(self) -> bool:
+        self._publisher = None  # the next run may have other subscribers
         self._ask_for_large_buffer()
         return True
 
@@ -149,44 +164,38 @@ class classifier(gr.sync_block):
         # work() leaves the last sample unconsumed, so as to be called once more when the stream ends.
         return [2 if noutput_items == 1 and not InputState(self._block).done else noutput_items]
 
+    @ends_on_error
     def work(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int:
-        try:
-            return self._consume(input_items[0])
-        except Exception as error:  # left to the scheduler, it would hang the flowgraph
-            logger.error("%s stopped: %s", self.alias(), error, exc_info=not isinstance(error, AbrnetError))
-            self.error = error
-            return -1
-
-    def _consume(self, samples: NDArray[np.complex64]) -> int:
-        stream, state = self._stream, InputState(self._block)
+        samples, stream, state = input_items[0], self._stream, InputState(self._block)
         publisher = self._publisher = self._publisher or Publisher(self._block, OUT)
+        seen = self._taken - state.position  # 1 if the last call left a sample unconsumed
 
         def publish(batches: list[Results]) -> None:
             for results in batches:
                 publisher.publish(results.columns, results.shared)
 
-        def push(count: int) -> None:
-            start, end = stream.position, state.position + count
-            fresh = samples[start - state.position : count]
-            publish(stream.push(fresh, read_tags(self._block, tags.KEYS, start, end)))
+        def take(count: int) -> None:
+            start, self._taken = self._taken, state.position + count
+            publish(stream.push(samples[seen:count], read_tags(self._block, tags.KEYS, start, self._taken)))
 
-        if stream.position - state.position not in (0, 1):
-            stream.restart(state.position)
+        if self._interrupted:
+            self._interrupted = False
+            publish(stream.flush())
         if self.settings is not stream.settings:
-            publish(stream.apply(self.settings, stale=state.position + state.available - stream.position))
+            publish(stream.apply(self.settings, stale=state.available - seen))
 
         behind = state.available > state.capacity // 2 and not state.done
         if behind and self._skips:
             count = min(len(samples), state.available - min(CHUNK, state.capacity // 4))
-            publish(stream.skip(state.position + count - stream.position))
-            push(count)
+            publish(stream.skip(count - seen))
+            take(count)
             return count
         self._watch_overload(behind)
         if not publisher.wait_for_subscribers(MAX_BACKLOG, PATIENCE):
             return 0
 
         count = min(len(samples), CHUNK)
-        push(count)
+        take(count)
         if count < state.available:
             return count
         if state.done:

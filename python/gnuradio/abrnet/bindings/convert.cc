@@ -14,22 +14,31 @@ struct timestamp {
     double fraction;
 };
 
+bool is_flat(const py::array& array) { return array.ndim() == 1 && (array.flags() & py::array::c_style); }
+
+template <typename T>
+std::vector<T> copy_of(const py::array& array)
+{
+    const auto data = static_cast<const T*>(array.data());
+    return { data, data + array.size() };
+}
+
 template <typename T, typename Make>
 column from_scalars(const py::array& array, Make make)
 {
-    return [data = static_cast<const T*>(array.data()), make](size_t row) { return make(data[row]); };
+    return [data = copy_of<T>(array), make](size_t row) { return make(data[row]); };
 }
 
 //! An array of strings repeats a few objects, so each is converted once and its PMT shared.
 template <typename Make>
 column from_objects(const py::array& array, Make make)
 {
-    const auto objects = static_cast<PyObject* const*>(array.data());
+    auto objects = copy_of<PyObject*>(array);
     std::unordered_map<PyObject*, pmt::pmt_t> made;
-    for (py::ssize_t row = 0; row < array.size(); row++)
-        if (!made.count(objects[row]))
-            made[objects[row]] = make(to_pmt(objects[row]));
-    return [objects, made = std::move(made)](size_t row) { return made.at(objects[row]); };
+    for (const auto object : objects)
+        if (!made.count(object))
+            made[object] = make(to_pmt(object));
+    return [objects = std::move(objects), made = std::move(made)](size_t row) { return made.at(objects[row]); };
 }
 
 template <typename Sequence, typename Element>
@@ -45,12 +54,11 @@ py::object collect(size_t length, Element element)
 
 column values_of(const py::array& array)
 {
-    if (py::isinstance<py::array_t<float, py::array::c_style>>(array) && array.ndim() == 2) {
-        return [data = static_cast<const float*>(array.data()), width = size_t(array.shape(1))](size_t row) {
-            return pmt::init_f32vector(width, data + row * width);
-        };
+    if (py::isinstance<py::array_t<float>>(array) && array.ndim() == 2) {
+        return [data = copy_of<float>(py::array::ensure(array, py::array::c_style)), width = size_t(array.shape(1))](
+                   size_t row) { return pmt::init_f32vector(width, data.data() + row * width); };
     }
-    if (array.ndim() == 1 && (array.flags() & py::array::c_style)) {
+    if (is_flat(array)) {
         if (py::isinstance<py::array_t<float>>(array))
             return from_scalars<float>(array, pmt::from_double);
         if (py::isinstance<py::array_t<double>>(array))
@@ -72,10 +80,9 @@ column values_of(const py::array& array)
 
 column entries_of(const pmt::pmt_t& key, const py::array& array)
 {
-    const auto values = values_of(array);
-    if (array.dtype().attr("hasobject").cast<bool>())
+    if (array.dtype().attr("hasobject").cast<bool>() && is_flat(array))
         return from_objects(array, [&key](const pmt::pmt_t& value) { return pmt::cons(key, value); });
-    return [key, values](size_t row) { return pmt::cons(key, values(row)); };
+    return [key, values = values_of(array)](size_t row) { return pmt::cons(key, values(row)); };
 }
 
 pmt::pmt_t to_pmt(py::handle value)

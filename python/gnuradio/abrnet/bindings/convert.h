@@ -20,7 +20,7 @@ private:
     std::unordered_map<pmt::pmt_t, pybind11::object> d_strings;
 };
 
-//! Reads the PMT of each row from a C-contiguous array. It needs no GIL, but the array must outlive it.
+//! Reads the PMT of each row from an array. It keeps a copy, and needs no GIL.
 column values_of(const pybind11::array& array);
 
 //! The same, as (key . value) pairs.

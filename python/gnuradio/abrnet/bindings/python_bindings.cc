@@ -10,7 +10,7 @@ using namespace gr::abrnet;
 
 namespace {
 
-void publish(const publisher& self, const py::dict& columns, const py::dict& shared, const pmt::pmt_t& extra)
+void publish(publisher& self, const py::dict& columns, const py::dict& shared, const pmt::pmt_t& extra)
 {
     const auto payload = columns["probabilities"].cast<py::array>();
     pdu_batch batch{ size_t(payload.shape(0)), {}, extra, values_of(payload) };
@@ -27,7 +27,7 @@ void publish(const publisher& self, const py::dict& columns, const py::dict& sha
         batch.shared = pmt::acons(pmt::intern(name), converted, batch.shared);
     }
     py::gil_scoped_release release;
-    self.publish(batch);
+    self.publish(std::move(batch));
 }
 
 py::dict pdu_to_dict(const pmt::pmt_t& pdu)
@@ -45,7 +45,17 @@ py::dict pdu_to_dict(const pmt::pmt_t& pdu)
     return result;
 }
 
-py::dict tags_by_key(const gr::basic_block_sptr& block, const std::vector<std::string>& keys, uint64_t start, uint64_t end)
+py::bytes pdu_samples(const pmt::pmt_t& pdu)
+{
+    if (!pmt::is_pdu(pdu) || !pmt::is_c32vector(pmt::cdr(pdu)))
+        throw py::value_error("the message is not a PDU of complex samples");
+    size_t bytes;
+    const auto data = static_cast<const char*>(pmt::uniform_vector_elements(pmt::cdr(pdu), bytes));
+    return { data, bytes };
+}
+
+py::dict
+tags_by_key(const gr::basic_block_sptr& block, const std::vector<std::string>& keys, uint64_t start, uint64_t end)
 {
     const auto tags = read_tags(block, start, end);
     python_converter convert;
@@ -69,7 +79,8 @@ py::dict tags_by_key(const gr::basic_block_sptr& block, const std::vector<std::s
     return found;
 }
 
-void tag_evenly(const gr::basic_block_sptr& block, const std::string& key, const py::array& values, uint64_t start, uint64_t step)
+void tag_evenly(
+    const gr::basic_block_sptr& block, const std::string& key, const py::array& values, uint64_t start, uint64_t step)
 {
     const auto value_of = values_of(values);
     std::vector<pmt::pmt_t> converted(values.size());
@@ -96,7 +107,7 @@ PYBIND11_MODULE(abrnet_python, module)
              py::arg("extra") = pmt::make_dict())
         .def(
             "wait_for_subscribers",
-            [](const publisher& self, size_t backlog, double seconds) {
+            [](publisher& self, size_t backlog, double seconds) {
                 return self.wait_for_subscribers(backlog, std::chrono::duration<double>(seconds));
             },
             "Wait until no block downstream has more than `backlog` messages to read; False if time ran out.",
@@ -106,6 +117,7 @@ PYBIND11_MODULE(abrnet_python, module)
 
     py::class_<input_state>(module, "InputState", "The buffer of a block's input, at one instant.")
         .def(py::init(&read_input_state), py::arg("block"))
+        .def_readonly("run", &input_state::run)
         .def_readonly("position", &input_state::position)
         .def_readonly("available", &input_state::available)
         .def_readonly("capacity", &input_state::capacity)
@@ -126,6 +138,7 @@ PYBIND11_MODULE(abrnet_python, module)
                py::arg("values"),
                py::arg("start"),
                py::arg("step"));
+    module.def("pdu_samples", &pdu_samples, "The bytes of a complex PDU; PMT's own way is a list.", py::arg("pdu"));
     module.def("pdu_to_dict",
                &pdu_to_dict,
                "A result message as plain Python values, with its payload under `probabilities`.",

@@ -1,0 +1,143 @@
+"""`abrnet doctor`: check the installation, and give the fix for whatever fails."""
+
+import argparse
+import platform
+import shutil
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from importlib import metadata
+from importlib.util import find_spec
+from pathlib import Path
+
+import abrnet
+
+REINSTALL = "install gr-abrnet again"
+USER_INSTALL = "run scripts/install in gr-abrnet's source folder"
+# The least version of each, as in pyproject.toml.
+REQUIRED = {"numpy": (1, 24), "scipy": (1, 10), "openvino": (2025, 1), "safetensors": (0, 4), "tqdm": (4, 64)}
+REQUIRED |= {"sigmf": (1, 12), "pyzmq": (22,)}
+OPTIONAL = {
+    "h5py": "RadioML 2018.01A",
+    "matplotlib": "figures",
+    **dict.fromkeys(("torch", "onnx", "onnxruntime", "onnxscript"), "training"),
+}
+
+
+@dataclass
+class Check:
+    subject: str
+    run: Callable[[], str]  # says what it found, or raises
+    fix: str
+    essential: bool = True
+
+
+class Problem(Exception):
+    """What a check found to be wrong."""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "The exit status is 1 if a line says FAIL. A note is about something that only some jobs need."
+
+
+def run(args: argparse.Namespace) -> int:
+    print(f"gr-abrnet {abrnet.__version__}, on Python {platform.python_version()} at {sys.executable}")
+    failed = False
+    for check in _checks():
+        try:
+            status, finding = "ok", check.run()
+        except Exception as error:  # a broken installation can fail in any way
+            status, finding = "FAIL" if check.essential else "note", f"{error}\n{'':21}fix: {check.fix}"
+            failed |= check.essential
+        print(f"{status:4}  {check.subject:14} {finding}", flush=True)
+    return int(failed)
+
+
+def _checks() -> Iterator[Check]:
+    pip = f"{sys.executable} -m pip install"
+    for name, least in REQUIRED.items():
+        yield Check(name, partial(_version, name, least), f"{pip} '{name}>={'.'.join(map(str, least))}'")
+    for name, job in OPTIONAL.items():
+        yield Check(name, partial(_version, name), f"for {job}, {pip} {name}", essential=False)
+    yield Check("radioml model", _radioml_answer, REINSTALL)
+    yield Check("field model", _field_answer, REINSTALL)
+    spec = find_spec("gnuradio")
+    present = bool(spec and spec.origin)  # our own blocks alone make a namespace package, which has no origin
+    same_numpy = "use the major version of NumPy that GNU Radio was built for; on Debian 12 and Ubuntu 24.04, 'numpy<2'"
+    no_gnuradio = f"for the blocks and `abrnet replay`, {USER_INSTALL}"
+    yield Check("GNU Radio", _gnuradio, same_numpy if present else no_gnuradio, essential=present)
+    if present:
+        yield Check("blocks", _flowgraph, f"{REINSTALL}, with the headers and the pybind11 of this GNU Radio")
+        yield Check("GRC blocks", _grc_blocks, USER_INSTALL, essential=False)
+        yield Check("GRC's Python", _grc_python, USER_INSTALL, essential=False)
+
+
+def _version(name: str, least: tuple[int, ...] = ()) -> str:
+    try:
+        version = metadata.version(name)
+    except metadata.PackageNotFoundError:
+        raise Problem("not installed") from None
+    if tuple(map(int, version.split(".")[: len(least)])) < least:
+        raise Problem(f"{version} is too old")
+    return version
+
+
+def _expect(labels: list[str], truth: str) -> str:
+    answer = Counter(labels).most_common(1)[0][0] if labels else "nothing"
+    if answer != truth:
+        raise Problem(f"calls a clean {truth} signal {answer}")
+    return f"names a clean {truth} signal"
+
+
+def _radioml_answer() -> str:
+    from abrnet.io.datasets import regenerated_dataset
+
+    dataset = regenerated_dataset(frames_per_cell=2)
+    results = abrnet.classify(dataset.windows(dataset.select("QPSK", min_snr=10)).ravel(), "radioml")
+    return _expect([result["label"] for result in results], "QPSK")
+
+
+def _field_answer() -> str:
+    from abrnet.synth.field import example_signal
+
+    return _expect([result["label"] for result in abrnet.classify(example_signal("QPSK", 2**16))], "QPSK")
+
+
+def _gnuradio() -> str:
+    from gnuradio import gr
+
+    return str(gr.version())
+
+
+def _flowgraph() -> str:
+    from gnuradio import abrnet as blocks
+
+    from abrnet_cli.playback import play
+
+    batches = play(blocks.radioml_source(classes="QPSK", min_snr=18), blocks.classifier("radioml"))
+    return "a flowgraph " + _expect([result["label"] for batch in batches for result in batch], "QPSK")
+
+
+def _grc_blocks() -> str:
+    from gnuradio import gr
+    from gnuradio.grc.core.Config import Config
+
+    searched = Config(gr.version(), prefs=gr.prefs()).block_paths
+    for folder in searched:
+        for found in Path(folder).rglob("abrnet_classifier.block.yml"):
+            return f"in {found.parent}"
+    raise Problem(f"not in the folders that GRC searches: {', '.join(searched)}")
+
+
+def _grc_python() -> str:
+    """GRC runs flowgraphs with the Python that it runs on, which may not be this one."""
+    companion = shutil.which("gnuradio-companion")
+    if not companion:
+        raise Problem("gnuradio-companion is not on the path")
+    python = Path(companion).read_text().partition("\n")[0].removeprefix("#!").split()
+    if subprocess.run([*python, "-c", "import gnuradio.abrnet"], capture_output=True, timeout=120).returncode:
+        raise Problem(f"{' '.join(python)} cannot import the blocks")
+    return f"{' '.join(python)} imports the blocks"

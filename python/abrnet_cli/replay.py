@@ -1,0 +1,74 @@
+"""`abrnet replay`: play a RadioML file through a flowgraph."""
+
+import argparse
+import logging
+import sys
+import time
+from contextlib import closing
+
+from abrnet.errors import SettingError
+from abrnet_cli.accuracy_table import AccuracyTable
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "dataset",
+        nargs="?",
+        default="",
+        metavar="DATASET",
+        help="a RadioML pickle, its .tar.bz2, the 2018.01A HDF5 file or an .npz; without one, regenerated frames",
+    )
+    add("--classes", default="", metavar="A,B", help="play only these modulations")
+    add("--min-snr", type=float, metavar="DB", help="play only frames with this SNR label or above")
+    add("--max-snr", type=float, metavar="DB", help="play only frames with this SNR label or below")
+    add("--shuffle", action="store_true", help="play in a random order")
+    add("--model", default="radioml", help="radioml (the default), or the file of an every-window model")
+    add("--min-confidence", type=float, default=0.0, metavar="P", help="call anything less confident unknown")
+    add("--mc-samples", type=int, default=10, metavar="N", help="Monte Carlo draws (default 10)")
+    add("--seed", type=int, default=0, help="of the draws, the order and regenerated frames (default 0)")
+    add("--threads", type=int, default=1, metavar="N", help="for the network (default 1)")
+    add("--device", default="cpu", help="cpu (the default) or cuda")
+    add("--json", action="store_true", help="print every message as a line of JSON, in place of the table")
+
+
+def run(args: argparse.Namespace) -> int:
+    from gnuradio import abrnet
+    from tqdm import tqdm
+
+    from abrnet.io.datasets import Kind
+    from abrnet.io.messages import to_json
+    from abrnet.synth.radioml import RECIPE
+    from abrnet_cli.playback import play
+
+    settings = {name: getattr(args, name) for name in ("min_confidence", "mc_samples", "seed", "threads", "device")}
+    classifier = abrnet.classifier("radioml" if args.model == "auto" else args.model, **settings)
+    model = classifier.model
+    if model.mode != "window":
+        raise SettingError(f"{args.model} is a model for recordings; a replay needs one that labels every window")
+    with tqdm(bar_format="Reading frames...", disable=None, leave=False):
+        source = abrnet.radioml_source(
+            args.dataset, args.classes, args.min_snr, args.max_snr, args.shuffle, seed=args.seed
+        )
+    dataset = source.dataset
+    if model.provenance.get("data") == RECIPE and dataset.kind not in (Kind.REGENERATED, Kind.RML2016_10):
+        logging.warning(
+            "%s looks like %s, but the model %s was trained for RadioML 2016.10a: expect lower accuracy",
+            *(dataset.name, dataset.kind.value, model.name),
+        )
+
+    table = AccuracyTable(model.classes)
+    total, started = len(source.selection) * dataset.windows_per_frame, time.monotonic()
+    hidden = True if args.json and sys.stdout.isatty() else None
+    progress = tqdm(total=total, unit=" windows", unit_scale=True, disable=hidden, leave=False)
+    with progress, closing(play(source, classifier)) as batches:
+        for batch in batches:
+            if args.json:
+                sys.stdout.writelines(f"{to_json(result)}\n" for result in batch)
+            else:
+                table.add(batch)
+            progress.update(len(batch))
+    if not args.json:
+        played = f"{len(source.selection):,} frames of {dataset.name} ({dataset.kind.value})"
+        print(f"Played {played} through the model {model.name} in {time.monotonic() - started:.1f} s\n\n{table}")
+    return 0

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from abrnet.errors import SettingError
+from abrnet.inference.settings import Settings
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"sample_rate": -1},
+        {"sample_rate": float("nan")},
+        {"sample_rate": "1e6"},
+        {"center_freq": None},
+        {"center_freq": 10**400},
+        {"bandwidth": 0},
+        {"bandwidth": 2e6, "sample_rate": 1e6},
+        {"offset": -6e5, "sample_rate": 1e6},
+        {"max_signals": 0},
+        {"mc_samples": 2.5},
+        {"mc_samples": True},
+        {"seed": -1},
+        {"threads": 0},
+        {"device": "gpu"},
+        {"min_confidence": 1.5},
+        {"ignore": [1, 2]},
+        {"ignore": [(2, 1)]},
+        {"report_interval": 0},
+        {"hang_time": -1},
+        {"sample_rat": 1e6},
+    ],
+    ids=lambda changes: str(changes)[:40],
+)
+def test_a_bad_setting_is_named(changes):
+    with pytest.raises(SettingError, match=next(iter(changes))):
+        Settings().changed(**changes)
+
+
+def test_numbers_become_plain_python():
+    settings = Settings(sample_rate=np.float32(1e6), mc_samples=20.0, ignore=np.array([[-2, 3]]))
+    assert repr((settings.sample_rate, settings.mc_samples, settings.ignore)) == "(1000000.0, 20, ((-2.0, 3.0),))"
+
+
+def test_an_offset_in_hertz_waits_for_a_rate():
+    settings = Settings(offset=25e3)
+    settings.changed(sample_rate=1e6).check_tuning()
+    with pytest.raises(SettingError, match="no sample rate is known"):
+        settings.check_tuning()

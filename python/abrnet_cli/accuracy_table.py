@@ -30,12 +30,13 @@ class AccuracyTable:
             return ""
         columns = [name for name in self._classes if seen[name, "all"]] + ["all"]
         levels = sorted({snr for _, snr in seen if isinstance(snr, int)})
+        rows: list[int | str] = [*levels, "all"]
 
         def line(title: int | str, cells: Iterable[str]) -> str:
             return f"{title:>6} " + " ".join(cell.rjust(max(len(n), 4)) for cell, n in zip(cells, columns, strict=True))
 
         lines = ["Percent of windows labelled right", line("SNR dB", columns)]
-        for level in (*levels, "all"):
+        for level in rows:
             cells = [(name, level) for name in columns]
             lines.append(line(level, (f"{100 * right[c] / seen[c]:.0f}" if seen[c] else "-" for c in cells)))
         summary = f"Accuracy {right['all', 'all'] / seen['all', 'all']:.1%} on {seen['all', 'all']:,} windows"

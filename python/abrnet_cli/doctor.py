@@ -18,8 +18,15 @@ import abrnet
 REINSTALL = "install gr-abrnet again"
 USER_INSTALL = "run scripts/install in gr-abrnet's source folder"
 # The least version of each, as in pyproject.toml.
-REQUIRED = {"numpy": (1, 24), "scipy": (1, 10), "openvino": (2025, 1), "safetensors": (0, 4), "tqdm": (4, 64)}
-REQUIRED |= {"sigmf": (1, 12), "pyzmq": (22,)}
+REQUIRED = {
+    "numpy": (1, 24),
+    "scipy": (1, 10),
+    "openvino": (2025, 1),
+    "safetensors": (0, 4),
+    "tqdm": (4, 64),
+    "sigmf": (1, 12),
+    "pyzmq": (22, 0),
+}
 OPTIONAL = {
     "h5py": "RadioML 2018.01A",
     "matplotlib": "figures",

@@ -77,12 +77,16 @@ class Settings:
             raise SettingError(f"bandwidth must be at most {rate:g} {units}, not {self.bandwidth:g}")
 
 
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)
+
+
 def _number(name: str, value: Any) -> float:
     whole = name in _INTEGERS
     low, high = (_INTEGERS if whole else _REALS)[name]
-    finite = isinstance(value, Real) and abs(value) <= sys.float_info.max
+    finite = _is_real(value) and abs(value) <= sys.float_info.max
     # Sliders and messages give whole numbers as floats.
-    if not finite or isinstance(value, bool) or (whole and value != int(value)):
+    if not finite or (whole and value != int(value)):
         raise SettingError(f"{name} must be a {'whole' if whole else 'finite'} number, not {value!r}")
     if not low <= value <= high:
         limits = f"at least {low}" if high == math.inf else f"from {low} to {high}"

@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating) and abs(value) < 2**62
+    return isinstance(value, int | float | np.integer | np.floating) and bool(-(2**62) < value < 2**62)
 
 
 def _is_time(value: Any) -> bool:

@@ -233,4 +233,4 @@ def _read_command(message: Any) -> dict[str, Any]:
         command = {command[0]: command[1]}
     if not isinstance(command, dict):
         raise SettingError("it is not a dictionary or a (key . value) pair")
-    return {RADIO_COMMANDS.get(key, key): value for key, value in command.items()}
+    return {RADIO_COMMANDS.get(key, str(key)): value for key, value in command.items()}

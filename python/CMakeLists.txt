@@ -17,6 +17,11 @@ if(ENABLE_BLOCKS)
     pybind11_add_module(abrnet_python NO_EXTRAS gnuradio/abrnet/bindings/python_bindings.cc
                         gnuradio/abrnet/bindings/convert.cc)
     target_link_libraries(abrnet_python PRIVATE gnuradio-abrnet)
+    # conda-forge blanks pybind11's ABI tags in its GNU Radio, and types pass only between modules whose tags match.
+    file(STRINGS "${Gnuradio_DIR}/GrPybind.cmake" blanks_abi_tags REGEX "PYBIND11_BUILD_ABI=\"\"")
+    if(blanks_abi_tags)
+        target_compile_definitions(abrnet_python PRIVATE PYBIND11_COMPILER_TYPE="" PYBIND11_BUILD_ABI="")
+    endif()
     set_target_properties(abrnet_python PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
     install(TARGETS abrnet_python DESTINATION "${module_dir}")
 endif()

@@ -129,10 +129,9 @@ def _flowgraph() -> str:
 
 
 def _grc_blocks() -> str:
-    from gnuradio import gr
-    from gnuradio.grc.core.Config import Config
-
-    searched = Config(gr.version(), prefs=gr.prefs()).block_paths
+    # How GRC makes its search path changes between versions, but grcc always begins by printing it.
+    banner = subprocess.run(["grcc", "absent.grc"], capture_output=True, text=True, timeout=120).stdout
+    searched = [line.strip() for line in banner.splitlines() if line.startswith("\t")]
     for folder in searched:
         for found in Path(folder).rglob("abrnet_classifier.block.yml"):
             return f"in {found.parent}"

@@ -3,10 +3,14 @@
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from abrnet.errors import FileError
+from abrnet.errors import FileError, SettingError
 from abrnet.nn.schedule import cosine_schedule, paper_schedule
-from abrnet_cli import arguments
+from abrnet_cli import arguments, train_field
+
+if TYPE_CHECKING:
+    from abrnet.inference.model_file import Model
 
 PRESETS = {"paper": paper_schedule, "cosine": cosine_schedule}
 MODULES = {"align": "RadioAlign", "attention": "scale attention", "bayesian": "the Bayesian branch"}
@@ -14,7 +18,8 @@ MODULES = {"align": "RadioAlign", "attention": "scale attention", "bayesian": "t
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("source", metavar="SOURCE", help="a RadioML file, split 6:2:2; or radioml, for fresh regenerated frames")
+    sources = "a RadioML file, split 6:2:2; radioml or field, for generated data; or labelled recordings or folders"
+    add("sources", nargs="+", metavar="SOURCE", help=sources)
     add("-o", "--output", type=Path, default="model.abrnet", metavar="FILE", help="(default %(default)s)")
     add("--force", action="store_true", help="replace the output if it exists")
     add("--preset", choices=PRESETS, help="optimiser and schedule (default: paper for a file, cosine for radioml)")
@@ -27,27 +32,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--wide", action="store_true", help="train the larger, slower network that serves as a teacher")
     for module, title in MODULES.items():
         add(f"--no-{module}", dest=module, action="store_false", help=f"leave out {title}")
+    train_field.add_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     checkpoint = args.checkpoint or Path(f"{args.output}.checkpoint")
-    inputs = [name for name in (args.source, args.teacher) if name != "radioml"]
+    inputs = [name for name in (*args.sources, args.teacher, args.base) if name not in ("radioml", "field")]
     arguments.check_output(args.output, args.force, inputs)
     arguments.check_output(checkpoint, others=[*inputs, args.output])
+    model = (train_field.run if train_field.takes(args.sources[0]) else _window_model)(args, checkpoint)
+
+    from abrnet.inference.model_file import save_model
+    from abrnet.nn.training import leave_ranks
+
+    if leave_ranks() == 0:
+        save_model(model, args.output)
+        if not args.checkpoint:
+            checkpoint.unlink(missing_ok=True)
+        accuracy = model.provenance.get("fusion", model.provenance)["validation_accuracy"]
+        print(f"Wrote {args.output}; its validation accuracy is {accuracy:.2%}")
+    return 0
+
+
+def _window_model(args: argparse.Namespace, checkpoint: Path) -> "Model":
+    name, *others = args.sources
+    if others or args.scenes or args.base != "field":
+        raise SettingError(f"{name} trains an every-window model, which takes one source and no --scenes or --base")
 
     from abrnet.evaluation.split import with_frames_seen_by
-    from abrnet.inference.model_file import load_model, save_model
+    from abrnet.inference.model_file import load_model
     from abrnet.io.datasets import load_dataset
     from abrnet.nn.deployed import restore_network
     from abrnet.nn.export import export_network
     from abrnet.nn.network import WIDE, Architecture
-    from abrnet.nn.training import leave_ranks
     from abrnet.nn.window_training import dataset_source, recipe_source, train
 
-    if args.source == "radioml":
+    if name == "radioml":
         source, preset = recipe_source(args.frames_per_cell or 1000, args.seed), "cosine"
     else:
-        source, preset = dataset_source(load_dataset(args.source), args.frames_per_cell)[0], "paper"
+        source, preset = dataset_source(load_dataset(name), args.frames_per_cell)[0], "paper"
     teacher = None
     if args.teacher:
         taught_by = load_model(args.teacher)
@@ -61,11 +84,6 @@ def run(args: argparse.Namespace) -> int:
     shape = {module: getattr(args, module) for module in MODULES} | (WIDE if args.wide else {})
     architecture, schedule = Architecture(len(source.classes), **shape), PRESETS[args.preset or preset](**chosen)
     network, provenance = train(source, architecture, schedule, checkpoint, teacher)
-    if leave_ranks() == 0:
-        model = export_network(network, args.output.stem, source.classes, source.validation[0], provenance)
-        model.arrays |= source.arrays
-        save_model(model, args.output)
-        if not args.checkpoint:
-            checkpoint.unlink(missing_ok=True)
-        print(f"Wrote {args.output}; its validation accuracy is {provenance['validation_accuracy']:.2%}")
-    return 0
+    model = export_network(network, args.output.stem, source.classes, source.validation[0], provenance)
+    model.arrays |= source.arrays
+    return model

@@ -8,9 +8,10 @@ from matplotlib.ticker import PercentFormatter
 from sklearn.metrics import confusion_matrix
 
 from abrnet.dsp import Samples
-from abrnet.evaluation.metrics import Flags, Values, reliability, retained_accuracy, risks
+from abrnet.evaluation.metrics import CALIBRATION_BINS, Flags, Values, reliability, retained_accuracy, risks
 from abrnet.evaluation.scoring import Scored
 from abrnet.io.datasets.dataset import Indices
+from abrnet.labels import WINDOW
 from abrnet.presentation import label_colour
 
 CONFUSION_SNRS = (-10, 0, 18)
@@ -78,7 +79,9 @@ def reliability_diagram(scored: Scored) -> Figure:
     diagram.plot([0, 1], [0, 1], ":", color="grey", label="perfect")
     diagram.plot(*reliability(right, confidence)[1:], "ko-", label="measured")
     diagram.set(xlabel="Confidence", ylabel="Accuracy")
-    counts.hist([confidence[right], confidence[~right]], 15, (0, 1), stacked=True, label=["right", "wrong"])
+    counts.hist(
+        [confidence[right], confidence[~right]], CALIBRATION_BINS, range=(0, 1), stacked=True, label=["right", "wrong"]
+    )
     counts.set(xlabel="Confidence", ylabel="Windows")
     for panel in (diagram, counts):
         panel.legend(frameon=False)
@@ -104,26 +107,27 @@ def residual_sizes(relative_residual: Values, right: Flags) -> Figure:
     for name, values in {"right": relative_residual[right], "wrong": relative_residual[~right]}.items():
         if len(values):
             panel.hist(values, edges, density=True, alpha=0.6, label=f"{name}, mean {values.mean():.3g}")
-    panel.set(xlabel="Length of the mean residual over that of the base logits", ylabel="Density")
+    panel.set(xlabel="RMS length of the residual over the length of the base logits", ylabel="Density")
     panel.legend(frameon=False)
     return figure
 
 
-def wbfm_against_am(windows: Samples, truth: Any, answer: Any, snr: Indices) -> Figure:
-    """`windows` are at unit power, and `truth` and `answer` are class names."""
+def wbfm_against_am(scored: Scored, sample: Indices, windows: Samples) -> Figure:
+    """`windows` are the rows `sample` of `scored`, at unit power."""
     figure, panels = _panels(2, 2, 6.5)
+    truth, answer, snr = scored.truth[sample], scored.answer[sample], scored.snr[sample]
     magnitude = np.abs(windows)
     spectrum = np.abs(np.fft.fft(windows)) ** 2
     for name, other in (PAIR, PAIR[::-1]):
-        rows = truth == name
+        rows = truth == scored.classes.index(name)
         measures = {
-            "Share taken for the other": answer == other,
+            "Share taken for the other": answer == scored.classes.index(other),
             "Mean amplitude": magnitude.mean(1),
             "Share of the energy in I": (windows.real**2).mean(1),
-            "Centroid of |frequency| (cycles a sample)": spectrum @ np.abs(np.fft.fftfreq(128)) / 128**2,
+            "Centroid of |frequency| (cycles a sample)": spectrum @ np.abs(np.fft.fftfreq(WINDOW)) / WINDOW**2,
         }
         for panel, (title, values) in zip(panels, measures.items(), strict=True):
-            panel.plot(*_by_snr(snr[rows], values[rows]), ".-", color=label_colour(name), label=name)
+            panel.plot(*_by_snr(snr[rows], values[rows]), ".-", label=name)
             panel.set(xlabel="SNR label (dB)", title=title)
     panels[0].legend(frameon=False)
     return figure

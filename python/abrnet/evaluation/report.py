@@ -10,13 +10,16 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
 from abrnet.evaluation import figures
-from abrnet.evaluation.scoring import Scored
+from abrnet.evaluation.metrics import Flags
+from abrnet.evaluation.scoring import Scored, chunks
 from abrnet.evaluation.tables import Table, metric_tables
 from abrnet.inference.model_file import Model
 from abrnet.io.datasets import Dataset
-from abrnet.labels import UNKNOWN
+from abrnet.io.datasets.dataset import Indices
+from abrnet.labels import WINDOW
 from abrnet.nn.attention import KERNELS
 from abrnet.nn.inspection import inspect
 
@@ -64,19 +67,26 @@ def _sections(
     yield "Reliability", "Accuracy in 15 equal bins of confidence.", figures.reliability_diagram(scored)
     yield "Coverage", "Accuracy after the riskiest answers are dropped.", figures.coverage_curves(scored)
 
-    first_windows = np.arange(0, len(scored.frame), dataset.windows_per_frame)
-    rows = np.sort(np.random.default_rng(0).permutation(first_windows)[:SAMPLED_FRAMES])
-    windows = dataset.windows(scored.frame[rows])[:: dataset.windows_per_frame]
-    truth, snr, inside = scored.truth[rows], scored.snr[rows], inspect(model, windows)
-    names, sample = np.array([*scored.classes, UNKNOWN]), f"From {len(rows):,} frames drawn at random."
+    def sample(among: Flags) -> tuple[Indices, Samples, str]:
+        """Some rows that begin a frame, their windows, and a caption."""
+        candidates = np.flatnonzero(among[:: dataset.windows_per_frame]) * dataset.windows_per_frame
+        rows = np.sort(np.random.default_rng(0).permutation(candidates)[:SAMPLED_FRAMES])
+        windows = np.concatenate(
+            [dataset.frames(part)[:, :WINDOW].copy() for part in chunks(dataset, scored.frame[rows])]
+        )
+        return rows, unit_power(windows)[0], f"From {len(rows):,} frames, each scaled to unit power."
+
+    if set(figures.PAIR) <= metrics["accuracy_by_class"].keys():
+        rows, windows, caption = sample(np.isin(scored.classes, figures.PAIR)[scored.truth])
+        yield "WBFM against AM-DSB", caption, figures.wbfm_against_am(scored, rows, windows)
+
+    rows, windows, caption = sample(np.full(len(scored.truth), True))
+    truth, inside = scored.truth[rows], inspect(model, windows)
     if inside.relative_residual is not None:
-        yield "The Bayesian residual", sample, figures.residual_sizes(inside.relative_residual, scored.right[rows])
-    if set(figures.PAIR) <= set(names[truth]):
-        figure = figures.wbfm_against_am(unit_power(windows)[0], names[truth], names[scored.answer[rows]], snr)
-        yield "WBFM against AM-DSB", f"Each frame is scaled to unit power. {sample}", figure
+        yield "The Bayesian residual", caption, figures.residual_sizes(inside.relative_residual, scored.right[rows])
     if inside.attention is not None:
         figure = figures.attention_by_class(inside.attention, truth, scored.classes, KERNELS)
-        yield "Attention weights by class", sample, figure
+        yield "Attention weights by class", caption, figure
     if inside.aligned is not None:
-        figure = figures.alignment(inside.before, inside.aligned, truth, snr, scored.classes)
+        figure = figures.alignment(inside.before, inside.aligned, truth, scored.snr[rows], scored.classes)
         yield "Before and after RadioAlign", "Q against I, for one frame of each class at its highest SNR.", figure

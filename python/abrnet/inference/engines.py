@@ -29,10 +29,13 @@ class CpuEngine:
     """A graph compiled for one batch size, with a single-threaded request for each thread."""
 
     def __init__(self, model: Model, graph: str, batch: int = BATCH, threads: int = 1) -> None:
+        serialised = model.arrays[f"graph/{graph}"].tobytes()
+        if b"location" in serialised:  # ONNX's key for weights that lie in another file
+            raise FileError(model.name, f"its {graph} graph refers to other files, which are never opened")
         core = import_openvino().Core()
         options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
         try:
-            network = core.read_model(model.arrays[f"graph/{graph}"].tobytes())
+            network = core.read_model(serialised)
             network.reshape([batch, *list(network.input().partial_shape)[1:]])
             self.requests = [core.compile_model(network, "CPU", options).create_infer_request() for _ in range(threads)]
         except RuntimeError as error:

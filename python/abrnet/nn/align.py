@@ -26,7 +26,10 @@ def transform(iq: Tensor, phase: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     rotated = torch.cat([cos, sin], 1) * in_phase + torch.cat([-sin, cos], 1) * quadrature
     padded = functional.pad(rotated, (1, 1))
     earlier, later = padded[..., :-2], padded[..., 2:]
-    return (1 - shift.abs()) * rotated + shift.relu() * earlier + (-shift).relu() * later
+    # Not abs() or a second relu(): with those, a shift of zero has no gradient, and training starts there.
+    delay = shift.relu()
+    advance = delay - shift
+    return (1 - delay - advance) * rotated + delay * earlier + advance * later
 
 
 class RadioAlign(nn.Module):

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from abrnet import __version__
-from abrnet.errors import SettingError
+from abrnet.errors import FileError, SettingError
 from abrnet.inference.model_file import Model
 from abrnet.inference.uncertainty import Floats
 from abrnet.io.tensor_file import Arrays
@@ -35,8 +35,12 @@ def float_model(
 
 
 def restore_network(model: Model) -> ABRNet:
-    network = ABRNet(Architecture(**model.architecture))
-    network.load_state_dict({name: torch.tensor(array) for name, array in model.part("network").items()})
+    weights = {name: torch.tensor(array) for name, array in model.part("network").items()}
+    try:
+        network = ABRNet(Architecture(**model.architecture))
+        network.load_state_dict(weights)
+    except (TypeError, RuntimeError) as error:
+        raise FileError(model.name, "its weights do not fit its architecture") from error
     return network.eval()
 
 
@@ -60,6 +64,8 @@ class TorchEngine:
     def __init__(self, model: Model, device: str) -> None:
         if device != "cpu" and not torch.cuda.is_available():
             raise SettingError(f'device="{device}" needs a GPU and a CUDA build of torch, and torch finds none')
+        if device != "cpu" and (torch.device(device).index or 0) >= torch.cuda.device_count():
+            raise SettingError(f'there is no device "{device}"; torch finds {torch.cuda.device_count()}, from cuda:0')
         self.device = device
         self.network = DeployedNetwork(restore_network(model), model.mode).to(device)
 

@@ -14,6 +14,7 @@ from abrnet.inference.model_file import Model
 from abrnet.io.tensor_file import Arrays
 from abrnet.nn.deployed import DeployedNetwork, float_model, packed_weights
 from abrnet.nn.deployed import packed_posterior as packed_posterior
+from abrnet.nn.equalise import equalised
 from abrnet.nn.network import ABRNet
 from abrnet.nn.quantise import quantise
 
@@ -51,7 +52,7 @@ def export_network(
     """`windows` are [N, 2, 128] inputs like the training ones; the int8 ranges are fitted to some of them."""
     chosen = np.random.default_rng(0).permutation(len(windows))[:CALIBRATION_WINDOWS]
     rows = windows[chosen].transpose(1, 2).flatten(1)
-    graph = to_onnx(DeployedNetwork(network, mode), rows[:8])
+    graph = to_onnx(DeployedNetwork(equalised(network, windows[chosen]), mode), rows[:8])
     quantise(graph, rows.numpy())
     model = float_model(network, name, classes, provenance, mode)
     model.arrays |= packed("network", network, graph)

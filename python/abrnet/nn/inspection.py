@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import torch
 
 from abrnet.dsp import Samples
-from abrnet.dsp.windows import unit_power
 from abrnet.inference.model_file import Model
 from abrnet.inference.uncertainty import Floats
 from abrnet.nn.attention import ScaleAttention
@@ -20,20 +19,22 @@ class Internals:
     before: Floats  # [N, 2, 128], at unit power
     aligned: Floats | None
     attention: Floats | None  # [N, scales]
-    relative_residual: Floats | None  # the length of the mean residual over that of the base logits
+    relative_residual: Floats | None  # the residual's RMS length over the posterior, over the base logits' length
 
 
 @torch.no_grad()
 def inspect(model: Model, windows: Samples) -> Internals:
+    """`windows` are at unit power."""
     network = restore_network(model)
     shape, stem = network.architecture, network.stem
-    before = as_input(unit_power(windows)[0])
+    before = as_input(windows)
     aligned = network.align(before)
     base, hidden = network.head.fixed_part(network.embed(before))
-    mean, _ = network.head.posterior()
+    mean, spread = network.head.posterior()
+    squared_residual = (hidden @ mean[:-1] + mean[-1]) ** 2 + hidden**2 @ spread[:-1] ** 2 + spread[-1] ** 2
     return Internals(
         before.numpy(),
         aligned.numpy() if shape.align else None,
         stem.weigh(stem.branches(aligned)).numpy() if isinstance(stem, ScaleAttention) else None,
-        ((hidden @ mean[:-1] + mean[-1]).norm(dim=1) / base.norm(dim=1)).numpy() if shape.bayesian else None,
+        (squared_residual.sum(1).sqrt() / base.norm(dim=1)).numpy() if shape.bayesian else None,
     )

@@ -42,15 +42,17 @@ def _round_weights(weights: Floats, inputs: Floats, stride: int) -> tuple[NDArra
     patches = np.lib.stride_tricks.sliding_window_view(padded, taps, axis=2)[:, :, ::stride]
     patches = patches.transpose(0, 2, 1, 3).reshape(-1, weights[0].size)
     gram = (patches.T @ patches).astype(np.float64)
-    factor = np.linalg.cholesky(np.linalg.inv(gram + np.eye(len(gram)) * (0.01 * gram.diagonal().mean() + 1e-9))).T
-    remaining = weights.reshape(outputs, -1).astype(np.float64)
+    order = np.argsort(-gram.diagonal())  # the weights that matter most have the most others to make up for them
+    gram = gram[np.ix_(order, order)] + np.eye(len(gram)) * (0.001 * gram.diagonal().mean() + 1e-9)
+    factor = np.linalg.cholesky(np.linalg.inv(gram)).T
+    remaining = weights.reshape(outputs, -1)[:, order].astype(np.float64)
     steps = np.maximum(np.abs(remaining).max(axis=1), 1e-12) / WEIGHT_LEVELS
     rounded = np.empty(remaining.shape, np.int8)
     for column in range(remaining.shape[1]):
         rounded[:, column] = np.clip(np.rint(remaining[:, column] / steps), -WEIGHT_LEVELS, WEIGHT_LEVELS)
         error = (remaining[:, column] - rounded[:, column] * steps) / factor[column, column]
         remaining[:, column:] -= np.outer(error, factor[column, column:])
-    return rounded.reshape(weights.shape), steps.astype(np.float32)
+    return rounded[:, np.argsort(order)].reshape(weights.shape), steps.astype(np.float32)
 
 
 def quantise(model: onnx.ModelProto, rows: Floats) -> None:

@@ -90,7 +90,7 @@ def _train_epoch(step: Stepper, examples: Examples, epoch: int, bar: tqdm) -> No
     step.network.train()
     for index, batch in enumerate(order.view(steps, size)[:, rank::ranks]):
         step(inputs[batch], labels[batch], epoch + index / steps)
-        bar.update(1 / steps)
+        bar.update(epoch + index / steps - bar.n)
 
 
 def fit(
@@ -108,7 +108,7 @@ def fit(
     `run` describes the network and data, so that a checkpoint of another run is refused.
     """
     device = training_device()
-    rank, _ = rank_and_ranks()
+    rank, ranks = rank_and_ranks()
     run = run | {"schedule": asdict(schedule)}
     step = Stepper(network.to(device), schedule, teacher and teacher.to(device).eval())
     kept = deepcopy(network)
@@ -144,4 +144,4 @@ def fit(
                 save_checkpoint(checkpoint, run, progress, state | {"optimiser": step.optimiser_state()})
     network.load_state_dict(kept.state_dict())
     network.cpu().eval()
-    return run | {"validation_accuracy": progress["accuracy"]}
+    return run | {"validation_accuracy": progress["accuracy"], "device": device_name(device), "ranks": ranks}

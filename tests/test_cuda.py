@@ -1,0 +1,49 @@
+"""The CUDA path. These need a GPU, and neither OpenVINO nor GNU Radio."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+import abrnet
+from abrnet.errors import SettingError
+from abrnet.inference.model_file import load_model
+from abrnet.inference.settings import Settings
+from abrnet.inference.windows import WindowClassifier
+from abrnet.nn.deployed import TorchEngine
+from abrnet.nn.schedule import Schedule
+from abrnet.nn.window_training import dataset_source, train
+from abrnet.synth.radioml import generate_windows
+from training_runs import TINY, easy_dataset, interrupted
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+def test_a_gpu_that_is_not_there_is_a_clear_error():
+    with pytest.raises(SettingError, match="cuda:99"):
+        abrnet.classify(np.ones(128, np.complex64), "radioml", device="cuda:99")
+
+
+@needs_gpu
+def test_cuda_agrees_with_torch_on_the_cpu():
+    model, windows = load_model("radioml"), generate_windows(50, seed=11)[0]
+    windows[7] = np.nan
+    expected = WindowClassifier(model, Settings(), TorchEngine(model, "cpu")).classify(windows).probabilities
+    results = abrnet.classify(windows.ravel(), "radioml", device="cuda")
+    found = np.array([result["probabilities"] for result in results])
+    assert results[7]["label"] == "unknown"
+    assert (found.argmax(1) == expected.argmax(1)).mean() > 0.995
+    assert np.abs(found - expected).sum(1).mean() < 0.002
+
+
+@needs_gpu
+def test_training_on_cuda_learns_and_resumes_to_the_same_weights(tmp_path):
+    source, schedule = dataset_source(easy_dataset())[0], Schedule(15, 32, 0.02)
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        unbroken, provenance = train(source, TINY, schedule)
+        with pytest.raises(InterruptedError):
+            train(replace(source, examples_for=interrupted(source.examples_for, 6)), TINY, schedule, tmp_path / "state")
+        resumed, _ = train(source, TINY, schedule, tmp_path / "state")
+    assert provenance["validation_accuracy"] > 0.9
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)

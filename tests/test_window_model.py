@@ -1,0 +1,125 @@
+"""The bundled every-window model: its Monte Carlo head, its int8 graph and its accuracy."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import onnx
+import pytest
+import torch
+from scipy import special, stats
+
+from abrnet.dsp.windows import unit_power
+from abrnet.errors import FileError
+from abrnet.inference.model_file import load_model
+from abrnet.inference.settings import Settings
+from abrnet.inference.uncertainty import MonteCarloHead, summarise
+from abrnet.inference.windows import WindowClassifier
+from abrnet.io.datasets import load_dataset
+from abrnet.nn.deployed import TorchEngine, float_model
+from abrnet.nn.network import ABRNet, Architecture, as_input
+from abrnet.synth.radioml import generate_windows
+
+# AWN, trained on the real 2016.10a, on the same frames.
+PEER_ACCURACY = {"rml2016_10b_1000.npz": 0.604, "rml2016_04c_4000.npz": 0.548}
+
+
+@pytest.fixture(scope="module")
+def model():
+    return load_model("radioml")
+
+
+@pytest.fixture(scope="module")
+def frames():
+    return generate_windows(25, seed=11)
+
+
+@pytest.fixture(scope="module")
+def torch_labels(model, frames):
+    return WindowClassifier(model, Settings(), TorchEngine(model, "cpu")).classify(frames[0]).probabilities.argmax(1)
+
+
+def test_the_summary_of_two_draws():
+    found = summarise(np.float32([[[0.5], [0.5]], [[0.9], [0.1]]]), np.array([True]))
+    assert found.probabilities[0] == pytest.approx([0.7, 0.3])
+    assert found.class_variance[0] == pytest.approx([0.04, 0.04])
+    assert (found.confidence[0], found.variance[0]) == pytest.approx((0.7, 0.08))
+    assert found.entropy[0] == pytest.approx(stats.entropy([0.7, 0.3]))
+    mean_entropy = (np.log(2) + stats.entropy([0.9, 0.1])) / 2
+    assert found.mutual_information[0] == pytest.approx(stats.entropy([0.7, 0.3]) - mean_entropy, abs=1e-6)
+
+
+def test_each_draw_is_a_softmax_under_weights_from_the_seed(model):
+    rng = np.random.default_rng(0)
+    base, hidden = 30 * rng.standard_normal((300, 11), np.float32), rng.random((300, 128), np.float32)
+    noise = np.random.default_rng(4).standard_normal((3, 129, 11), np.float32)
+    weights = model.arrays["posterior/mean"] + model.arrays["posterior/spread"] * noise
+    expected = special.softmax(base + np.c_[hidden, np.ones(300)] @ weights, axis=2)
+    np.testing.assert_allclose(MonteCarloHead(model, 3, 4).sample(base, hidden).transpose(0, 2, 1), expected, atol=1e-5)
+
+
+def test_inference_samples_the_posterior_that_training_does(frames):
+    torch.manual_seed(0)
+    network = ABRNet(Architecture(11)).eval()
+    torch.nn.init.constant_(network.head.residual.raw_spread, 2.0)
+    windows, model = unit_power(frames[0][:4])[0], float_model(network, "wide posterior", "abcdefghijk", {})
+    found = WindowClassifier(model, Settings(mc_samples=1000), TorchEngine(model, "cpu")).classify(windows)
+    sampled = network(as_input(windows), 5000)[0].softmax(-1).detach().numpy()
+    np.testing.assert_allclose(found.probabilities, sampled.mean(0), atol=0.01)
+    np.testing.assert_allclose(found.variance, sampled.var(0).sum(1), rtol=0.1)
+
+
+def test_one_draw_has_no_spread_and_another_seed_draws_otherwise(model, frames):
+    classifier, windows = WindowClassifier(model, Settings(mc_samples=1)), frames[0][:200]
+    single = classifier.classify(windows)
+    assert not single.variance.any()
+    assert single.mutual_information.max() < 1e-6
+    classifier.configure(Settings(mc_samples=1, seed=1))
+    assert not np.array_equal(classifier.classify(windows).probabilities, single.probabilities)
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_windows_result_does_not_depend_on_its_batch(model, frames, threads):
+    whole = WindowClassifier(model, Settings()).classify(frames[0]).probabilities
+    classifier = WindowClassifier(model, Settings(threads=threads))
+    parts = [classifier.classify(part).probabilities for part in np.split(frames[0], [0, 1, 8, 72, 300, 4000])]
+    np.testing.assert_allclose(np.concatenate(parts), whole, atol=1e-6)
+
+
+def test_int8_agrees_with_torch(model, frames, torch_labels):
+    labels = WindowClassifier(model, Settings()).classify(frames[0]).probabilities.argmax(1)
+    assert (labels == torch_labels).mean() >= 0.99
+    assert (labels == frames[1]).mean() > 0.63
+    assert (labels == frames[1])[frames[2] >= 0].mean() > 0.92
+
+
+def test_int8_agrees_with_torch_when_held_to_avx2(model, frames, torch_labels, tmp_path):
+    frames[0].tofile(tmp_path / "frames")
+    program = (
+        "import abrnet, numpy, sys\n"
+        "print(*(result['label'] for result in abrnet.classify(numpy.fromfile(sys.argv[1], 'c8'), 'radioml')))\n"
+        "assert 'torch' not in sys.modules"
+    )
+    held = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    labels = subprocess.check_output([sys.executable, "-c", program, tmp_path / "frames"], env=held, text=True).split()
+    assert (np.array(model.classes)[torch_labels] == labels).mean() >= 0.99
+
+
+def test_it_leads_awn_by_a_point_on_real_frames(model, test_data):
+    classifier, leads = WindowClassifier(model, Settings()), []
+    for name, peer in PEER_ACCURACY.items():
+        dataset = load_dataset(test_data / "radioml" / name)
+        answers = classifier.classify(dataset.windows(dataset.select())).probabilities.argmax(1)
+        leads.append((np.array(model.classes)[answers] == dataset.modulation).mean() - peer)
+    assert np.mean(leads) >= 0.01
+
+
+def test_a_graph_that_names_another_file_is_refused(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    graph = onnx.ModelProto.FromString(model.arrays["graph/network"].tobytes())
+    onnx.save(graph, "graph.onnx", save_as_external_data=True, location="weights.bin")
+    pointing = replace(model, arrays=model.arrays | {"graph/network": np.fromfile("graph.onnx", np.uint8)})
+    with pytest.raises(FileError, match="refers to other files"):
+        WindowClassifier(pointing, Settings())

@@ -3,7 +3,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-APT_PACKAGES=(gnuradio gnuradio-dev pybind11-dev python3-dev python3-venv cmake make g++ pkg-config fonts-dejavu-core)
+APT_PACKAGES=(gnuradio gnuradio-dev pybind11-dev python3-dev python3-venv cmake make g++ pkg-config)
 
 say() { echo "gr-abrnet: $*" >&2; }
 

@@ -2,10 +2,12 @@
 
 import math
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pytest
 
+from abrnet.inference.results import as_dicts
 from abrnet.io.datasets import regenerated_dataset
 
 EXACT = ("label", "true_label", "model", "classes")
@@ -23,6 +25,22 @@ def field_signal(label, count=200_000, offset=0.1):
     from abrnet.synth.field import example_signal
 
     return example_signal(label, count, offset=offset)
+
+
+def run_stream(stream, samples, tags=None, cuts=()):
+    """Classify a new stream, in buffers that end at `cuts`."""
+    stream.restart()
+    batches = []
+    for start, end in pairwise([0, *sorted(cuts), len(samples)]):
+        inside = {
+            key: (
+                [at - start for at in offsets if start <= at < end],
+                [value for at, value in zip(offsets, values, strict=True) if start <= at < end],
+            )
+            for key, (offsets, values) in (tags or {}).items()
+        }
+        batches += stream.push(samples[start:end], inside)
+    return as_dicts(batches + stream.flush())
 
 
 def column(results, key):

@@ -1,5 +1,7 @@
 """The classifier block in the every-window setting, in real flowgraphs."""
 
+import os
+import shutil
 import subprocess
 import sys
 
@@ -116,13 +118,22 @@ def test_commands_change_settings_and_bad_ones_change_nothing(caplog):
     assert caplog.text.count("ignoring a command") == len(bad)
 
 
-def test_the_cpu_path_imports_no_torch():
+@pytest.mark.skipif(not shutil.which("strace"), reason="needs strace, to see native code's sockets too")
+def test_a_flowgraph_imports_no_torch_opens_no_connection_and_leaves_no_identifier(tmp_path):
     program = """
 import sys
-from gnuradio import abrnet, gr
-graph, source, classifier = gr.top_block(), abrnet.radioml_source(min_snr=18), abrnet.classifier()
-graph.connect(source, classifier)
-graph.run()
-print(classifier.model.name, classifier.error, {"torch", "onnx", "onnxruntime"} & set(sys.modules))
+from gnuradio import abrnet, blocks, gr
+for source in abrnet.radioml_source(min_snr=18), blocks.vector_source_c([1j, 1] * 5000):
+    graph, classifier = gr.top_block(), abrnet.classifier()
+    graph.connect(source, classifier)
+    graph.run()
+    print(classifier.model.name, classifier.error, {"torch", "onnx", "onnxruntime"} & set(sys.modules))
 """
-    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "radioml None set()\n"
+    home, trace = tmp_path / "home", tmp_path / "trace"
+    home.mkdir()
+    # OpenVINO keeps quiet where it sees a CI variable.
+    environment = {"PATH": os.environ["PATH"], "HOME": str(home), "GR_CONF_LOG_LOG_FILE": "stderr"}
+    command = ["strace", "-f", "--seccomp-bpf", "-o", trace, "-e", "trace=socket", sys.executable, "-c", program]
+    assert subprocess.check_output(command, env=environment, text=True) == "radioml None set()\nfield None set()\n"
+    assert "AF_INET" not in trace.read_text()
+    assert [path for path in home.rglob("*") if path.is_file() and "gnuradio" not in str(path.relative_to(home))] == []

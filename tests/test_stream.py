@@ -1,7 +1,5 @@
 """The stream classifier in the every-window setting, and what it makes of tags."""
 
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +11,7 @@ from abrnet.errors import SettingError
 from abrnet.inference.results import as_dicts
 from abrnet.inference.stream import StreamClassifier
 from abrnet.labels import RADIOML_CLASSES
-from streams import assert_finite, assert_same, assert_tiled, clean_frames, column
+from streams import assert_finite, assert_same, assert_tiled, clean_frames, column, run_stream
 
 SAMPLES = np.concatenate([clean_frames("BPSK", 5), clean_frames("GFSK", 5)])
 TAGS = {
@@ -27,21 +25,6 @@ TAGS = {
 @pytest.fixture(scope="module")
 def loaded():
     return StreamClassifier("radioml")
-
-
-def run(stream, samples, tags=None, cuts=()):
-    stream.restart()
-    batches = []
-    for start, end in pairwise([0, *sorted(cuts), len(samples)]):
-        inside = {
-            key: (
-                [at - start for at in offsets if start <= at < end],
-                [value for at, value in zip(offsets, values, strict=True) if start <= at < end],
-            )
-            for key, (offsets, values) in (tags or {}).items()
-        }
-        batches += stream.push(samples[start:end], inside)
-    return as_dicts(batches + stream.flush())
 
 
 def test_one_call_labels_every_whole_window():
@@ -64,33 +47,33 @@ def test_samples_must_be_complex_and_flat(loaded, samples):
 
 @given(st.lists(st.integers(0, len(SAMPLES)), max_size=12))
 def test_any_cutting_gives_the_same_results(loaded, cuts):
-    assert_same(run(loaded, SAMPLES, TAGS, cuts), run(loaded, SAMPLES, TAGS))
+    assert_same(run_stream(loaded, SAMPLES, TAGS, cuts), run_stream(loaded, SAMPLES, TAGS))
 
 
 @given(st.floats(-30, 35))
 def test_any_gain_gives_the_same_results(loaded, exponent):
-    assert_same(run(loaded, SAMPLES * np.float32(10**exponent)), run(loaded, SAMPLES), tolerance=0.02)
+    assert_same(run_stream(loaded, SAMPLES * np.float32(10**exponent)), run_stream(loaded, SAMPLES), tolerance=0.02)
 
 
 @given(arrays(np.float32, 256, elements=st.floats(width=32)))
 def test_any_window_gives_finite_numbers_and_harms_no_other(loaded, values):
     samples = SAMPLES.copy()
     samples[128:256] = values.view(np.complex64)
-    results, clean = run(loaded, samples), run(loaded, SAMPLES)
+    results, clean = run_stream(loaded, samples), run_stream(loaded, SAMPLES)
     assert_finite(results)
     assert_same(results[:1] + results[2:], clean[:1] + clean[2:])
 
 
 @pytest.mark.parametrize("value", [0, np.nan, np.inf])
 def test_a_window_with_no_finite_energy_is_unknown(loaded, value):
-    result, following = run(loaded, np.append(np.full(128, value, np.complex64), SAMPLES[:128]))
+    result, following = run_stream(loaded, np.append(np.full(128, value, np.complex64), SAMPLES[:128]))
     assert (result["label"], result["windows"], result["confidence"]) == ("unknown", 0, 0)
     assert result["probabilities"] == pytest.approx([1 / 11] * 11)
     assert (following["label"], following["windows"]) == ("BPSK", 1)
 
 
 def test_a_window_is_described_as_at_its_first_sample(loaded):
-    results = run(loaded, SAMPLES, TAGS)
+    results = run_stream(loaded, SAMPLES, TAGS)
     assert column(results, "rx_freq") == [1e8] * 3 + [2e8] * 7
     assert column(results, "true_label") == [None] * 2 + ["BPSK"] * 3 + ["GFSK"] * 5
     times = [results[n]["rx_time"] for n in (0, 1, 5, 6)]
@@ -98,12 +81,12 @@ def test_a_window_is_described_as_at_its_first_sample(loaded):
 
 
 def test_the_clock_survives_a_change_of_rate(loaded):
-    results = run(loaded, SAMPLES, {"rx_rate": ([0, 256], [128.0, 256.0]), "rx_time": ([0], [(7, 0.0)])})
+    results = run_stream(loaded, SAMPLES, {"rx_rate": ([0, 256], [128.0, 256.0]), "rx_time": ([0], [(7, 0.0)])})
     assert column(results[:5], "rx_time") == [(7, 0), (8, 0), (9, 0), (9, 0.5), (10, 0)]
 
 
 def test_what_the_user_set_wins_over_tags():
-    (result,) = run(StreamClassifier("radioml", sample_rate=50, center_freq=9e8), SAMPLES[:128], TAGS)
+    (result,) = run_stream(StreamClassifier("radioml", sample_rate=50, center_freq=9e8), SAMPLES[:128], TAGS)
     assert (result["sample_rate"], result["rx_freq"]) == (50, 9e8)
 
 
@@ -111,7 +94,7 @@ def test_malformed_tags_are_ignored_with_one_warning_each(loaded, caplog):
     nonsense = [None, "x", float("nan"), float("inf"), (1,), (-1, 0.5), 2**64 - 1]
     tags = {key: (range(7), nonsense) for key in ("rx_rate", "rx_freq", "rx_time", "true_snr")}
     tags |= {"true_label": ([0], [3]), "rx_rate": (range(9), [0, -1.0, *nonsense])}
-    assert_same(run(loaded, SAMPLES, tags, cuts=[3]), run(loaded, SAMPLES))
+    assert_same(run_stream(loaded, SAMPLES, tags, cuts=[3]), run_stream(loaded, SAMPLES))
     assert sorted(caplog.messages) == [f"ignoring malformed {key} tags" for key in sorted(tags)]
 
 
@@ -119,7 +102,7 @@ def test_malformed_tags_are_ignored_with_one_warning_each(loaded, caplog):
 def test_frame_tags_align_the_windows(loaded, cuts):
     samples = np.concatenate([SAMPLES[50:640], SAMPLES[640:700], SAMPLES[768:]])
     starts = [78, 206, 334, 462, 590, 650, 778, 906, 1034]
-    results = run(loaded, samples, {"radioml_frame": (starts, starts)}, cuts)
+    results = run_stream(loaded, samples, {"radioml_frame": (starts, starts)}, cuts)
     assert column(results, "sample_start") == [start for start in starts if start != 590]
     assert column(results, "skipped") == [78, None, None, None, 60, None, None, None]
     assert column(results, "label") == ["BPSK"] * 4 + ["GFSK"] * 4

@@ -24,12 +24,14 @@ REQUIRED = {
     "openvino": (2025, 1),
     "safetensors": (0, 4),
     "tqdm": (4, 64),
+    "threadpoolctl": (3, 1),
     "sigmf": (1, 12),
     "pyzmq": (22, 0),
 }
 OPTIONAL = {
     "h5py": "RadioML 2018.01A",
     "matplotlib": "figures",
+    "scikit-learn": "evaluating",
     **dict.fromkeys(("torch", "onnx", "onnxruntime", "onnxscript"), "training"),
 }
 

@@ -1,0 +1,70 @@
+import numpy as np
+import pmt
+import pytest
+from gnuradio import abrnet, blocks, gr, pdu
+
+from abrnet.errors import SettingError
+from flowgraphs import Subscriber, tag, vector_source
+from streams import column, field_signal
+
+
+def burst(label, **metadata):
+    samples = field_signal(label)[:20_000]
+    return pmt.cons(pmt.to_pmt(metadata), pmt.init_c32vector(len(samples), samples))
+
+
+def run(block, messages):
+    graph, sink = gr.top_block(), blocks.message_debug()
+    graph.msg_connect(block, "out", sink, "store")
+    for message in messages:
+        block.to_basic_block()._post(pmt.intern("in"), message)
+    block.to_basic_block()._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
+    graph.run()
+    return [sink.get_message(index) for index in range(sink.num_messages())]
+
+
+def test_bursts_cut_by_gr_pdu_are_named():
+    samples = np.concatenate([field_signal(label)[:20_000] for label in ("QPSK", "BPSK")])
+    source = vector_source(samples, [tag(0, "length", 20_000), tag(20_000, "length", 20_000), tag(20_005, "id", 7)])
+    source.set_min_output_buffer(2**16)
+    graph, cutter = gr.top_block(), pdu.tagged_stream_to_pdu(gr.types.complex_t, "length")
+    classifier, subscriber = abrnet.burst_classifier(sample_rate=1e6), Subscriber()
+    graph.connect(source, cutter)
+    graph.msg_connect(cutter, "pdus", classifier, "in")
+    graph.msg_connect(classifier, "out", subscriber, "in")
+    graph.run()
+    assert column(subscriber.results, "label") == ["QPSK", "BPSK"]
+    assert column(subscriber.results, "id") == [None, 7]
+    assert column(subscriber.results, "sample_count") == [20_000] * 2
+    assert subscriber.results[0]["offset"] == pytest.approx(1e5, rel=0.1)
+
+
+def test_incoming_keys_are_kept_and_give_the_tuning():
+    keys = {"burst_id": 4, "center_frequency": 915e6, "sample_rate": 2e6, "bandwidth": 123.0, "gain": 1 + 2j}
+    first, second = run(abrnet.burst_classifier(), [burst("QPSK", **keys), burst("QPSK")])
+    result = pmt.to_python(pmt.car(first))
+    assert len(result) == pmt.length(pmt.car(first))
+    assert [result[key] for key in ("burst_id", "gain", "sample_rate", "input_bandwidth")] == [4, 1 + 2j, 2e6, 123]
+    assert result["frequency"] == pytest.approx(915.2e6, abs=2e4)
+    assert result["bandwidth"] > 1e4
+    assert abrnet.pdu_to_dict(second)["offset"] == pytest.approx(0.1, rel=0.1)
+
+
+def test_malformed_messages_are_counted_and_harm_no_other(caplog):
+    bad = [
+        pmt.PMT_NIL,
+        pmt.to_pmt({"a": 1}),
+        pmt.cons(pmt.make_dict(), pmt.make_u8vector(300, 1)),
+        pmt.cons(pmt.make_dict(), pmt.make_c32vector(0, 0)),
+        burst("QPSK", sample_rate="fast"),
+    ]
+    odd = [pmt.cons(pmt.make_dict(), pmt.make_c32vector(length, value)) for length, value in [(3, 1), (5000, np.nan)]]
+    block = abrnet.burst_classifier()
+    short, not_finite, good = map(abrnet.pdu_to_dict, run(block, [*bad, *odd, burst("BPSK")]))
+    assert {short["label"], not_finite["label"]} <= {"noise", "unknown"}
+    assert (good["label"], block.dropped, caplog.text.count("dropping a message")) == ("BPSK", 5, 3)
+
+
+def test_it_needs_a_field_model():
+    with pytest.raises(SettingError, match="need a field model"):
+        abrnet.burst_classifier("radioml")

@@ -1,0 +1,31 @@
+from pathlib import Path
+
+from abrnet.inference import model_file
+from abrnet_cli import doctor
+from abrnet_cli.main import main
+
+
+def statuses(output):
+    return {line[6:20].strip(): line[:4].strip() for line in output.splitlines()[1:] if not line.startswith(" ")}
+
+
+def test_a_sound_installation_passes(monkeypatch, capsys):
+    monkeypatch.setenv("GRC_BLOCKS_PATH", str(Path(__file__).parents[1] / "grc"))
+    assert main(["doctor"]) == 0
+    found = statuses(capsys.readouterr().out)
+    assert {found[subject] for subject in ("numpy", "radioml model", "field model", "blocks", "GRC blocks")} == {"ok"}
+
+
+def test_each_fault_gets_its_fix(monkeypatch, tmp_path, capsys):
+    cut = tmp_path / "field.abrnet"
+    cut.write_bytes(model_file.BUNDLED["field"].read_bytes()[:-100])
+    monkeypatch.setitem(model_file.BUNDLED, "field", cut)
+    monkeypatch.setitem(doctor.REQUIRED, "numpy", (9, 0))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert main(["doctor"]) == 1
+    output = capsys.readouterr().out
+    found = statuses(output)
+    subjects = ("numpy", "field model", "radioml model", "GRC's Python")
+    assert [found[subject] for subject in subjects] == ["FAIL", "FAIL", "ok", "note"]
+    for fix in ("pip install 'numpy>=9.0'", "install gr-abrnet again", "run scripts/install"):
+        assert fix in output

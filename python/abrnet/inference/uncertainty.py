@@ -9,7 +9,7 @@ from abrnet.inference.prediction import Prediction
 Floats = NDArray[np.float32]
 
 # Products this small stay on the calling thread; BLAS would otherwise wake a pool that spins.
-ROWS_PER_PRODUCT = 128
+ROWS_PER_PRODUCT, LOGITS_PER_PRODUCT = 16, 120
 TINY = np.float32(1e-30)
 
 
@@ -19,16 +19,19 @@ class MonteCarloHead:
     def __init__(self, model: Model, draws: int, seed: int) -> None:
         mean, spread = model.arrays["posterior/mean"], model.arrays["posterior/spread"]
         weights = mean + spread * np.random.default_rng(seed).standard_normal((draws, *mean.shape), np.float32)
-        self.weights = np.ascontiguousarray(weights[:, :-1].transpose(0, 2, 1))
+        self.weights = np.concatenate(weights[:, :-1].transpose(0, 2, 1)).copy("C")  # [draws * classes, inputs]
         self.bias = weights[:, -1, :, None]
 
     def sample(self, base: Floats, hidden: Floats) -> Floats:
         """Class probabilities, [draws, classes, rows]. With rows last, every reduction runs over whole vectors."""
-        logits = np.empty((*self.weights.shape[:2], len(base)), np.float32)
-        for start in range(0, len(base), ROWS_PER_PRODUCT):
-            rows = slice(start, start + ROWS_PER_PRODUCT)
-            np.matmul(self.weights, hidden[rows].T, out=logits[:, :, rows])
-        logits += self.bias
+        if spare := -len(hidden) % ROWS_PER_PRODUCT:
+            hidden = np.concatenate([hidden, np.zeros((spare, hidden.shape[1]), np.float32)])
+        tiles = hidden.reshape(-1, ROWS_PER_PRODUCT, hidden.shape[1]).transpose(0, 2, 1)
+        products = np.empty((len(self.weights), len(tiles), ROWS_PER_PRODUCT), np.float32)
+        for start in range(0, len(self.weights), LOGITS_PER_PRODUCT):
+            block = slice(start, start + LOGITS_PER_PRODUCT)
+            np.matmul(self.weights[block], tiles, out=products[block].transpose(1, 0, 2))
+        logits = products.reshape(*self.bias.shape[:2], len(hidden))[:, :, : len(base)] + self.bias
         logits += np.ascontiguousarray(base.T)
         logits -= logits.max(axis=1, keepdims=True)
         np.maximum(logits, -40, out=logits)  # smaller probabilities square to denormals, which are slow

@@ -20,9 +20,9 @@ def _scales(*maps: Tensor) -> Tensor:
 def _rescale(layer: nn.Module, inputs: Tensor, outputs: Tensor) -> None:
     """Make a convolution and its batch norm take channels divided by `inputs`, and give them divided by `outputs`."""
     taps, gain, bias = layer.parameters()
-    taps *= inputs[:, None]
-    gain /= outputs
-    bias /= outputs
+    taps.mul_(inputs[:, None])
+    gain.div_(outputs)
+    bias.div_(outputs)
 
 
 @torch.no_grad()

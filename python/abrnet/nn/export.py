@@ -31,7 +31,8 @@ def to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
     model = program.model_proto
     # The exporter's notes hold stack traces, with the paths of whoever trained the model.
     graph = model.graph
-    for item in (model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output):
+    annotated: list[Any] = [model, graph, *graph.node, *graph.initializer, *graph.input, *graph.output]
+    for item in annotated:
         del item.metadata_props[:]
     del graph.value_info[:]
     return model

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ class Architecture:
 
 
 # The teacher of the bundled `radioml` model.
-WIDE = {"filters": 32, "fused": 96, "stages": (96, 128, 192, 256), "depth": 2}
+WIDE: dict[str, Any] = {"filters": 32, "fused": 96, "stages": (96, 128, 192, 256), "depth": 2}
 
 
 def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu") -> Tensor:

@@ -19,10 +19,16 @@ WEIGHT_LEVELS = 63
 CLIP_QUANTILES = (0.999, 0.9999, 0.99999, 1.0)
 
 
-def _activations(graph: onnx.ModelProto, names: list[str], rows: Floats) -> dict[str, Floats]:
+def import_onnxruntime() -> Any:
+    """ONNX Runtime reports usage, unless told otherwise before it loads."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
+    return onnxruntime
+
+
+def _activations(graph: onnx.ModelProto, names: list[str], rows: Floats) -> dict[str, Floats]:
+    onnxruntime = import_onnxruntime()
     probe = onnx.ModelProto.FromString(graph.SerializeToString())
     probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     session = onnxruntime.InferenceSession(probe.SerializeToString(), providers=["CPUExecutionProvider"])

@@ -37,7 +37,8 @@ def load_model(name_or_path: str | PathLike[str]) -> Model:
     path = BUNDLED.get(str(name_or_path)) or Path(name_or_path).expanduser()
     header, arrays = read_tensor_file(path, KIND, FORMAT_VERSION)
     try:
-        model = Model(**header | {"classes": tuple(header["classes"])}, arrays=arrays)
+        header["classes"] = tuple(header["classes"])
+        model = Model(**header, arrays=arrays)
         needed = {"window": ["network"], "field": ["network", "fusion"]}[model.mode]
         for name in ["posterior/mean", "posterior/spread", *(f"graph/{graph}" for graph in needed)]:
             model.arrays[name]

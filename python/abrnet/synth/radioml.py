@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
+from abrnet.dsp.oscillator import phasor
 from abrnet.labels import RADIOML_CLASSES, WINDOW
-from abrnet.synth.shapes import CONSTELLATIONS, gaussian_pulse, phasor, root_raised_cosine, white_noise
+from abrnet.synth.shapes import CONSTELLATIONS, gaussian_pulse, root_raised_cosine, white_noise
 
 RECIPE = "radioml2016.10a-regenerated"
 SNR_LABELS = np.arange(-20, 20, 2)

@@ -45,15 +45,6 @@ def gaussian_pulse(symbols: NDArray[Any], bt: float) -> NDArray[np.float64]:
     return (erf(slope * (symbols + 0.5)) - erf(slope * (symbols - 0.5))) / 2
 
 
-def phasor(phase: NDArray[Any]) -> Samples:
-    """exp(j phase), several times faster through float32 sines."""
-    turns = phase * (0.5 / np.pi)
-    wrapped = (turns - np.rint(turns)).astype(np.float32) * np.float32(2 * np.pi)
-    result = np.empty(wrapped.shape, np.complex64)
-    result.real, result.imag = np.cos(wrapped), np.sin(wrapped)
-    return result
-
-
 def white_noise(rng: np.random.Generator, *shape: int) -> Samples:
     """Complex Gaussian noise of unit power."""
     return (rng.standard_normal((*shape, 2), np.float32) * np.float32(0.5**0.5)).view(np.complex64)[..., 0]

@@ -1,0 +1,155 @@
+"""Digital transmitters. Each makes `count` samples about `width` of the rate wide."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft
+
+from abrnet.dsp.oscillator import phasor
+from abrnet.synth.chance import Generator, happens, log_uniform
+from abrnet.synth.filters import Signal, low_pass, resampled
+from abrnet.synth.shapes import CONSTELLATIONS, levels
+
+# A pulse's spectrum, at frequencies given in symbol rates.
+Pulse = Callable[[Signal], Signal]
+
+
+def message(rng: Generator, count: int, order: int) -> Signal:
+    """Symbol indices. Real traffic is not always white: it has text, preambles, idle runs and repeats."""
+    symbols = rng.integers(order, size=count)
+    if happens(rng, 0.65):
+        return symbols
+    if happens(rng, 0.4):
+        symbols = np.where(rng.random(count) < rng.uniform(0.05, 0.5 if order == 2 else 0.25), 0, symbols)
+    if happens(rng, 0.5):
+        length = min(int(log_uniform(rng, 8, 200)), int(count * (0.5 if order == 2 else 0.2)))
+        symbols[:length] = np.arange(length) % 2 * (order - 1)
+    if happens(rng, 0.15):
+        start = rng.integers(count)
+        symbols[start : start + int(count * rng.uniform(0, 0.3))] = rng.integers(order)
+    if happens(rng, 0.35):
+        symbols = np.resize(symbols[-int(log_uniform(rng, 12 * order, 2000)) :], count)
+    return symbols
+
+
+def shaped(symbols: Signal, count: int, pulse: Pulse) -> Signal:
+    """The symbols spread over `count` samples."""
+    bins = np.rint(fft.fftfreq(count) * count).astype(int)
+    frequency = (bins / len(symbols)).astype(np.float32)
+    response = pulse(frequency) * phasor(-np.pi * frequency) * np.float32(count / len(symbols))
+    return fft.ifft(fft.fft(symbols.astype(np.complex64)).take(bins, mode="wrap") * response.astype(np.complex64))
+
+
+def nyquist_pulse(rolloff: float, root: bool = True) -> Pulse:
+    return lambda f: low_pass(f, 0.5, rolloff) ** (0.5 if root else 1)
+
+
+def gaussian_pulse(bt: float) -> Pulse:
+    return lambda f: np.sinc(f) * np.exp(-np.minimum(np.log(2) / 2 * (f / bt) ** 2, 30))
+
+
+def square_pulse(rng: Generator) -> Pulse:
+    return np.sinc if happens(rng, 0.6) else gaussian_pulse(log_uniform(rng, 0.7, 4))
+
+
+def symbol_count(count: int, rate: float) -> int:
+    return max(8, round(count * rate))
+
+
+def linear(rng: Generator, count: int, width: float, points: Signal, staggered: bool = False) -> Signal:
+    if happens(rng, 0.3):
+        pulse, rate = square_pulse(rng), width / 1.8
+    else:
+        rolloff = rng.uniform(0.1, 0.55) if happens(rng, 0.85) else rng.uniform(0.5, 1)
+        pulse, rate = nyquist_pulse(rolloff, root=happens(rng, 0.9)), width / (1 + rolloff)
+    symbols = points[message(rng, symbol_count(count, rate), len(points))]
+    signal = shaped(symbols, count, pulse)
+    return signal.real + 1j * np.roll(signal.imag, round(0.5 / rate)) if staggered else signal
+
+
+def constellation(label: str) -> Callable[[Generator, int, float], Signal]:
+    return lambda rng, count, width: linear(rng, count, width, CONSTELLATIONS[label])
+
+
+def keyed_frequency(rng: Generator, count: int, width: float, order: int, index: float, pulse: Pulse) -> Signal:
+    """Continuous-phase FSK whose neighbouring tones are `index` symbol rates apart."""
+    symbols = symbol_count(count, width / (0.8 + index * (order - 1)))
+    values = levels(order)[message(rng, symbols, order)]
+    if order == 2 and index > 0.9 and happens(rng, 0.15):  # Manchester
+        values = np.resize(np.stack([values, -values], axis=1), symbols)
+    return phasor(np.pi * index * symbols / count * np.cumsum(shaped(values, count, pulse).real, dtype=np.float64))
+
+
+def _two_tone_index(rng: Generator, widest: float) -> float:
+    return rng.choice([0.5, 1, rng.uniform(0.3, 1.1), log_uniform(rng, 1, widest)], p=[0.3, 0.12, 0.3, 0.28])
+
+
+def gaussian_fsk(rng: Generator, count: int, width: float) -> Signal:
+    index = rng.uniform(0.1, 0.5) if happens(rng, 0.25) else _two_tone_index(rng, 3)
+    bt = rng.choice([0.3, 0.35, 0.5, rng.uniform(0.12, 0.6)], p=[0.15, 0.1, 0.25, 0.5])
+    return keyed_frequency(rng, count, width, 2, index, gaussian_pulse(bt))
+
+
+def plain_fsk(rng: Generator, count: int, width: float) -> Signal:
+    index = min(_two_tone_index(rng, 25), max(1, count * width / 50))
+    return keyed_frequency(rng, count, width, 2, index, np.sinc)
+
+
+def multi_level_fsk(rng: Generator, count: int, width: float, order: int = 4) -> Signal:
+    pulse: Pulse
+    if happens(rng, 0.4):
+        index, pulse = rng.choice([1, rng.uniform(0.3, 1), log_uniform(rng, 1, 3)]), np.sinc
+    elif happens(rng, 0.5):
+        index, pulse = rng.uniform(0.15, 0.7), gaussian_pulse(rng.uniform(0.17, 0.7))
+    else:  # as in land mobile radio
+        base, lift = nyquist_pulse(rng.uniform(0.2, 0.35), root=happens(rng, 0.6)), rng.choice([-1, 0, 1])
+        index, pulse = rng.uniform(0.22, 0.36), lambda f: base(f) * np.sinc(np.clip(f, -0.7, 0.7)) ** lift
+    return keyed_frequency(rng, count, width, order, index, pulse)
+
+
+def on_off(rng: Generator, count: int, width: float) -> Signal:
+    """Plain bits, Manchester, pulse widths, sparse pulses or Morse."""
+    if happens(rng, 0.2):
+        return linear(rng, count, width, np.array([0.0, 1.0]))
+    slots = symbol_count(count, width / 2)
+    bits = message(rng, slots, 2)
+    style = rng.choice(["plain", "manchester", "widths", "sparse", "morse"], p=[0.3, 0.15, 0.25, 0.15, 0.15])
+    if style == "manchester":
+        bits = np.stack([bits, 1 - bits], axis=1).ravel()
+    elif style != "plain":
+        long = rng.integers(2, 4)
+        on, off = {
+            "widths": (1 + bits * (long - 1), long - bits * (long - 1)),
+            "sparse": (np.ones(slots, int), rng.integers(2, 5) * (1 + bits)),
+            "morse": (1 + 2 * bits, rng.choice([1, 3, 7], slots, p=[0.7, 0.24, 0.06])),
+        }[style]
+        bits = np.tile([1, 0], slots).repeat(np.stack([on, off], axis=1).ravel())
+    if happens(rng, 0.15):
+        bits = 1 - bits
+    envelope = shaped(np.maximum(bits[:slots], happens(rng, 0.2) * rng.uniform(0, 0.3)), count, square_pulse(rng)).real
+    # A cheap oscillator is pulled as it is keyed, and starts each pulse at a phase of its own.
+    phase = happens(rng, 0.3) * rng.normal(0, 0.5) * width * np.cumsum(envelope - envelope.mean(), dtype=np.float64)
+    if happens(rng, 0.2):
+        pulses = np.cumsum(np.diff(envelope > 0.1, prepend=False) & (envelope > 0.1))
+        phase = phase + rng.uniform(0, 2 * np.pi, pulses[-1] + 1)[pulses]
+    return envelope * phasor(phase)
+
+
+def ofdm(rng: Generator, count: int, width: float) -> Signal:
+    used = int(log_uniform(rng, 24, max(32, min(1800, count * width / 3)))) // 2 * 2
+    size = fft.next_fast_len(2 * used)
+    prefix = int(size * rng.choice([0, 1 / 4, 1 / 8, rng.uniform(0.03, 0.45)], p=[0.25, 0.3, 0.15, 0.3]))
+    length = fft.next_fast_len(int(count * width * size / used) + 1)
+    grid = rng.choice(CONSTELLATIONS[rng.choice(["BPSK", "QPSK", "QAM16", "QAM64"])], (length // size + 2, used))
+    grid = grid.astype(np.complex64) / np.sqrt(np.mean(np.abs(grid) ** 2))
+    if happens(rng, 0.5):
+        pilots = rng.choice(used, max(3, used // rng.integers(8, 60)), replace=False)
+        grid[:, pilots] = rng.uniform(1, 1.5) * rng.choice([-1, 1], len(pilots))
+    if happens(rng, 0.3):  # training symbols, which repeat within themselves
+        grid[:: rng.integers(6, 50)] = grid[0] * (np.arange(used) % 2 == 0) * 2**0.5
+    grid[:, used // 2] *= happens(rng, 0.3)
+    carriers = np.zeros((len(grid), size), np.complex64)
+    carriers[:, np.arange(used) - used // 2] = grid
+    symbols = fft.ifft(carriers)
+    stream = np.hstack([symbols[:, size - prefix :], symbols]).ravel()
+    return resampled(stream[:length], count)

@@ -1,0 +1,59 @@
+"""`abrnet train` for field models: a new one from generated scenes, or one taught a user's recordings."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from abrnet.errors import FileError, SettingError
+from abrnet_cli import arguments
+
+if TYPE_CHECKING:
+    from abrnet.inference.model_file import Model
+
+FULL_SCENES, REHEARSED_SCENES = 200_000, 5_000
+WINDOW_OPTIONS = ("preset", "frames_per_cell", "teacher", "wide")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("field models").add_argument
+    scenes = f"generated scenes to learn from (default {FULL_SCENES:,}), or to rehearse ({REHEARSED_SCENES:,})"
+    add("--scenes", type=arguments.whole_number(100, 2_000_000), metavar="N", help=scenes)
+    add("--base", default="field", metavar="MODEL", help="the model that learns your recordings (default: field)")
+
+
+def takes(source: str) -> bool:
+    path = Path(source)
+    return source == "field" or (source != "radioml" and path.is_dir()) or ".sigmf" in path.name.lower()
+
+
+def run(args: argparse.Namespace, checkpoint: Path) -> "Model":
+    if any(getattr(args, name) for name in WINDOW_OPTIONS) or not (args.align and args.attention and args.bayesian):
+        raise SettingError("a field model takes no --preset, --frames-per-cell, --teacher, --wide or --no-* option")
+    return _from_scenes(args, checkpoint) if args.sources == ["field"] else _from_recordings(args)
+
+
+def _from_scenes(args: argparse.Namespace, checkpoint: Path) -> "Model":
+    from abrnet.nn.field_training import train_field
+    from abrnet.nn.schedule import cosine_schedule
+
+    schedule = cosine_schedule(args.epochs or 100, args.batch_size or 4096, args.seed)
+    return train_field(args.scenes or FULL_SCENES, schedule, args.output.stem, checkpoint)
+
+
+def _from_recordings(args: argparse.Namespace) -> "Model":
+    from abrnet.inference.model_file import load_model
+    from abrnet.io.labelled import load_excerpts
+
+    base = load_model(args.base)
+    if base.mode != "field":
+        raise FileError(args.base, "only a field model can learn from recordings")
+    excerpts = load_excerpts([Path(source) for source in args.sources])
+
+    from abrnet.nn.field_tuning import fine_tune
+
+    scenes = args.scenes or REHEARSED_SCENES
+    model, scores = fine_tune(base, excerpts, args.output.stem, scenes, args.epochs or 12, args.seed)
+    for score in scores:
+        recordings = f"{score.training_recordings} recordings learnt, {score.held_out_recordings} held out"
+        print(f"{score.label}: {score.accuracy:.0%} right on what was held out ({recordings})")
+    return model

@@ -2,6 +2,8 @@ import contextlib
 import io
 import os
 import pickle
+import subprocess
+import sys
 import tracemalloc
 import zipfile
 
@@ -50,6 +52,12 @@ def test_every_form_gives_the_same_frames(tmp_path, form):
     assert os.listdir(tmp_path) == ["any name.bin"]
 
 
+@pytest.mark.parametrize("form", ["python2", "protocol0", "protocol2", "protocol4", "protocol5"])
+def test_cells_of_real_size(tmp_path, form):
+    frames = np.random.default_rng(0).normal(size=(1000, 2, 128)).astype(np.float32)
+    np.testing.assert_array_equal(load(tmp_path, WRITERS[form]({("QPSK", 0): frames})).read(np.arange(1000)), frames)
+
+
 def test_relatives_are_told_apart(tmp_path):
     unequal_and_loud = {key: 1e4 * frames[: 1 + n % 3] for n, (key, frames) in enumerate(CELLS.items())}
     dataset = load(tmp_path, python2_pickle(unequal_and_loud))
@@ -81,12 +89,22 @@ def test_hdf5_frames_stay_on_disk(tmp_path):
     assert peak_memory(lambda: load_dataset(path)) < path.stat().st_size / 10
 
 
-@pytest.mark.parametrize("form", ["python2", "protocol2", "protocol4", "protocol5", "npz-compressed"])
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize("form", ["python2", "protocol2", "protocol4", "protocol5", "npz"])
 def test_loading_peaks_below_twice_the_arrays(tmp_path, form):
-    frames = np.random.default_rng(0).normal(size=(100, 100, 2, 128)).astype(np.float32)
+    program = """
+import sys
+from abrnet.io.datasets import load_dataset
+def peak(): return 1024 * int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+before = peak()
+print(len(load_dataset(sys.argv[1])), peak() - before)
+"""
+    frames = np.random.default_rng(0).normal(size=(100, 400, 2, 128)).astype(np.float32)
     path = tmp_path / "large"
     path.write_bytes(WRITERS[form]({("QPSK", snr): cell for snr, cell in enumerate(frames)}))
-    assert peak_memory(lambda: load_dataset(path)) < 1.5 * frames.nbytes
+    count, peak = map(int, subprocess.check_output([sys.executable, "-c", program, path]).split())
+    assert count == 40_000
+    assert peak < 1.5 * frames.nbytes
 
 
 def test_selection(tmp_path):

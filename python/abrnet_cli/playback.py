@@ -10,6 +10,7 @@ from gnuradio import abrnet, gr
 
 from abrnet.errors import AbrnetError
 
+IN = pmt.intern("in")
 BATCH = 256
 Batch = list[dict[str, Any]]
 
@@ -22,14 +23,18 @@ class _Collector(gr.basic_block):
         self.batches: queue.Queue[Batch | None] = queue.Queue(2)
         self.abandoned = False
         self._batch: Batch = []
-        self.message_port_register_in(pmt.intern("in"))
-        self.set_msg_handler(pmt.intern("in"), self.collect)
+        self.message_port_register_in(IN)
+        self.set_msg_handler(IN, self.collect)
 
     def collect(self, message: Any) -> None:
-        self._batch.append(abrnet.pdu_to_dict(message))
-        if len(self._batch) == BATCH:
-            self._hand_over(self._batch)
-            self._batch = []
+        # The scheduler takes several times as long to call a Python handler as this takes to read the next message.
+        take_next = self.to_basic_block().delete_head_nowait
+        while message is not None:
+            self._batch.append(abrnet.pdu_to_dict(message))
+            if len(self._batch) == BATCH:
+                self._hand_over(self._batch)
+                self._batch = []
+            message = take_next(IN)
 
     def stop(self) -> bool:
         self._hand_over(self._batch)

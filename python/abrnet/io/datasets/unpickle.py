@@ -4,6 +4,7 @@ NumPy's own functions are not called either. Stand-ins note each array's shape a
 away from NumPy's internals and leaves one copy of the data in memory, not two.
 """
 
+import mmap
 import pickle
 import re
 from collections.abc import Callable
@@ -40,8 +41,7 @@ class PickledArray:
         self.order = "F" if fortran else "C"
 
     def array(self) -> NDArray[Any]:
-        data = self.data.encode("latin1") if isinstance(self.data, str) else self.data
-        return np.frombuffer(data, self.kind.dtype).reshape(self.shape, order=self.order)
+        return np.frombuffer(_as_bytes(self.data), self.kind.dtype).reshape(self.shape, order=self.order)
 
 
 _STAND_INS: dict[str, Callable[..., Any]] = {
@@ -77,26 +77,44 @@ class _LimitedFile:
             raise Unusable(f"it is not a RadioML pickle, or is past the limits of {limits}")
 
 
-def _then_check_tuple(load: Callable[[Any], None]) -> Callable[[Any], None]:
+def _checked_tuple(made: tuple[Any, ...]) -> tuple[Any, ...]:
     """Hashing a deeply nested tuple can take for ever or overflow the stack."""
+    inner = (item for part in made if isinstance(part, tuple) for item in part)
+    if len(made) > MAX_TUPLE or any(isinstance(item, tuple) for item in inner):
+        raise Unusable("it is a pickle of something other than RadioML frames")
+    return made
 
-    def checked(unpickler: Any) -> None:
+
+def _off_the_heap(data: str | bytes) -> str | bytes | mmap.mmap:
+    """Move an array's bytes to pages of their own, which unlike the heap go back to the system as each is freed."""
+    if len(data) < 2**16:
+        return data
+    pages = mmap.mmap(-1, len(data))
+    pages.write(_as_bytes(data))
+    return pages
+
+
+def _as_bytes(data: Any) -> Any:
+    return data.encode("latin1") if isinstance(data, str) else data
+
+
+def _followed_by(load: Callable[[Any], None], change: Callable[[Any], Any]) -> Callable[[Any], None]:
+    def load_and_change(unpickler: Any) -> None:
         load(unpickler)
-        made = unpickler.stack[-1]
-        inner = (item for part in made if isinstance(part, tuple) for item in part)
-        if len(made) > MAX_TUPLE or any(isinstance(item, tuple) for item in inner):
-            raise Unusable("it is a pickle of something other than RadioML frames")
+        unpickler.stack[-1] = change(unpickler.stack[-1])
 
-    return checked
+    return load_and_change
 
 
 class _ArrayUnpickler(pickle._Unpickler):
     """The Python unpickler, since the C one allocates whatever a memo index or a byte array declares."""
 
     dispatch: ClassVar[dict[int, Any]] = dict(pickle._Unpickler.dispatch)
-    dispatch[pickle.BYTEARRAY8[0]] = dispatch[pickle.BINBYTES8[0]]
     for opcode in pickle.TUPLE + pickle.TUPLE1 + pickle.TUPLE2 + pickle.TUPLE3:
-        dispatch[opcode] = _then_check_tuple(dispatch[opcode])
+        dispatch[opcode] = _followed_by(dispatch[opcode], _checked_tuple)
+    for opcode in pickle.STRING + pickle.BINSTRING + pickle.UNICODE + pickle.BINUNICODE + pickle.BINBYTES:
+        dispatch[opcode] = _followed_by(dispatch[opcode], _off_the_heap)
+    dispatch[pickle.BYTEARRAY8[0]] = _followed_by(dispatch[pickle.BINBYTES8[0]], _off_the_heap)
 
     def find_class(self, module: str, name: str) -> Any:
         stand_in = _STAND_INS.get(f"{module}.{name}".replace("numpy._core.", "numpy.core."))

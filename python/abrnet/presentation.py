@@ -16,6 +16,11 @@ def label_colour(label: str) -> str:
     return _COLOURS.get(label) or _CLASS_COLOURS[zlib.crc32(label.encode(errors="replace")) % len(_CLASS_COLOURS)]
 
 
+def confidence_text(label: str, confidence: float) -> str:
+    """Empty for `noise` and `unknown`: the confidence is that of the best class, not of these labels."""
+    return "" if label in (NOISE, UNKNOWN) else f"{confidence:.0%}"
+
+
 def frequency_text(value: float, in_hertz: bool = True, sign: str = "", digits: int = 4) -> str:
     """A frequency with its unit; "fs" is the sample rate, when that is unknown."""
     if not in_hertz:

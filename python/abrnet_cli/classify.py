@@ -65,10 +65,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if len(args.recordings) > 1 and (args.plot or args.annotate_to):
         raise SettingError("--plot and --annotate-to take one recording at a time")
+    settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
+    classifier = StreamClassifier(args.model, **settings)
     status = 0
     for path in args.recordings:
         try:
-            _classify(path, args)
+            _classify(path, classifier, args)
         except FileError as error:
             # One bad file should not cost the rest of a folder.
             logging.error("%s", error)
@@ -76,13 +78,13 @@ def run(args: argparse.Namespace) -> int:
     return status
 
 
-def _classify(path: Path, args: argparse.Namespace) -> None:
+def _classify(path: Path, classifier: StreamClassifier, args: argparse.Namespace) -> None:
     recording = open_recording(path, args.format, args.sample_rate, args.center_freq, args.salvage)
     if not recording.sample_rate and (args.report_interval or args.hang_time):
         raise FileError(recording.path, "times in seconds need its sample rate; give --sample-rate")
     files = _OutputFiles(recording, args)
-    settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    classifier = StreamClassifier(args.model, sample_rate=recording.sample_rate, **settings)
+    classifier.restart()
+    classifier.configure(sample_rate=recording.sample_rate)
     table = SegmentTable(recording)
     source = {"recording": str(path)} if len(args.recordings) > 1 else {}
 

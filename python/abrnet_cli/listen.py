@@ -9,8 +9,7 @@ from itertools import islice
 from abrnet.errors import AbrnetError, SettingError
 from abrnet.io.messages import Result, to_json
 from abrnet.io.subscriber import Feed, follow
-from abrnet.labels import NOISE
-from abrnet.presentation import band_texts, printable
+from abrnet.presentation import band_texts, confidence_text, printable
 
 _ROW = "{:<8}  {:<22} {:<8} {:>10} {:>15} {:>10} {:>8}"
 _MAX_TIMEOUT = 1e6
@@ -54,7 +53,7 @@ def _address(text: str) -> str:
 
 
 def _row(result: Result) -> str:
-    confidence = "" if result["label"] == NOISE else f"{result['confidence']:.0%}"
+    confidence = confidence_text(result["label"], result["confidence"])
     band = band_texts(result, "sample_rate" in result)
     row = _ROW.format(time.strftime("%H:%M:%S"), result["receiver"], result["label"], confidence, *band)
     return printable(row.rstrip())

@@ -5,8 +5,7 @@ import time
 from abrnet.io.messages import Result
 from abrnet.io.recordings import Recording
 from abrnet.io.segments import Segment, SegmentMerger
-from abrnet.labels import NOISE
-from abrnet.presentation import band_texts, frequency_text, printable
+from abrnet.presentation import band_texts, confidence_text, frequency_text, printable
 
 _ROW = "{:>10} {:>10}  {:<8} {:>10} {:>15} {:>10} {:>8}"
 # A signal that never ends would never get a row, so a live stream's segments are cut this often.
@@ -40,7 +39,7 @@ class SegmentTable:
             self._print_heading(segment.center_freq)
         rate = self._recording.sample_rate
         span = (f"{n / rate:.4f}" if rate else n for n in (segment.sample_start, segment.sample_end))
-        confidence = "" if segment.label == NOISE else f"{segment.means['confidence']:.0%}"
+        confidence = confidence_text(segment.label, segment.means["confidence"])
         print(_ROW.format(*span, printable(segment.label), confidence, *band_texts(segment.means, bool(rate))).rstrip())
 
     def _print_heading(self, centre: float) -> None:

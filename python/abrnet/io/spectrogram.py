@@ -16,7 +16,7 @@ from abrnet.errors import FileError
 from abrnet.io.atomic import atomic_write
 from abrnet.io.recordings import Recording
 from abrnet.io.segments import Segment
-from abrnet.presentation import frequency_text, label_colour
+from abrnet.presentation import confidence_text, frequency_text, label_colour
 
 _SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 _COLUMNS = 2048
@@ -90,7 +90,7 @@ def _mark(axes: Axes, segments: Sequence[Segment], scale: float, duration: float
         x, y = min(start / duration, 0.89), min(high + 0.51, 0.96)
         if len(captioned) < _MAX_CAPTIONS and all(abs(x - u) > 0.11 or abs(y - v) > 0.045 for u, v in captioned):
             captioned.append((x, y))
-            caption = f"{segment.label} {segment.means['confidence']:.0%}"
+            caption = f"{segment.label} {confidence_text(segment.label, segment.means['confidence'])}".rstrip()
             chip = {"facecolor": colour, "edgecolor": "none", "pad": 1.5}
             axes.text(x + 0.002, y, caption, transform=axes.transAxes, va="bottom", size=9, bbox=chip, parse_math=False)
     axes.add_collection(PatchCollection(boxes, match_original=True), autolim=False)

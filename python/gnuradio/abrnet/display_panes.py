@@ -8,13 +8,14 @@ from PyQt5.QtCore import QLineF, QRectF, Qt
 from PyQt5.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QWidget
 
-from abrnet.labels import NOISE
-from abrnet.presentation import band_texts, label_colour
+from abrnet.labels import NOISE, UNKNOWN
+from abrnet.presentation import band_texts, confidence_text, label_colour
 
 from .display_state import Snapshot
 
 _LEFT, _RIGHT, _CENTRE = (side | Qt.AlignVCenter for side in (Qt.AlignLeft, Qt.AlignRight, Qt.AlignHCenter))
 _GAP = 8
+_HEADINGS = {NOISE: "No signal", UNKNOWN: "No class fits well enough"}
 
 
 class Pane(QWidget):
@@ -79,7 +80,7 @@ class Verdict(Pane):
         result = self.snapshot.signals[0]
         self.painter.setOpacity(0.5 if self.snapshot.stale else 1)
         self.chip(QRectF(0, 0, 11 * line, self.height()), result["label"], 2.4)
-        heading = "No signal" if result["label"] == NOISE else f"{result['confidence']:.0%} confident"
+        heading = _HEADINGS.get(result["label"], f"{result['confidence']:.0%} confident")
         if self.snapshot.stale:
             heading += " (no new results)"
         place, width, snr = band_texts(result, "sample_rate" in result)
@@ -88,8 +89,8 @@ class Verdict(Pane):
             band.append(
                 f"really {result['true_label']}" + (f" at {result['true_snr']} dB" if "true_snr" in result else "")
             )
-        doubts = {"entropy": "entropy", "mutual_information": "mutual information"}
-        doubt = [f"{name} {result[key]:.4f} nats" for key, name in doubts.items() if key in result]
+        doubts = {"entropy": "entropy {:.2f}", "mutual_information": "mutual information {:.4f} nats"}
+        doubt = [text.format(result[key]) for key, text in doubts.items() if key in result]
         left, room = 12 * line, self.width() - 12 * line
         self.write(QRectF(left, 0, room, 1.5 * line), heading, scale=1.3, bold=True)
         self.write(QRectF(left, 1.5 * line, room, line), "  ·  ".join(filter(None, band)))
@@ -144,7 +145,8 @@ class Signals(Pane):
         rows = [("confidence", "frequency", "bandwidth", "SNR")]
         for result in self.snapshot.signals:
             self.chip(QRectF(0, len(rows) * step + 1, left, step - 2), result["label"])
-            rows.append((f"{result['confidence']:.0%}", *band_texts(result, "sample_rate" in result)))
+            confidence = confidence_text(result["label"], result["confidence"])
+            rows.append((confidence, *band_texts(result, "sample_rate" in result)))
         for row, cells in enumerate(rows):
             for index, text in enumerate(cells):
                 self.write(

@@ -1,8 +1,8 @@
 """The display's Qt widget."""
 
-from PyQt5.QtCore import QTimer
-from PyQt5.QtGui import QMouseEvent
-from PyQt5.QtWidgets import QGroupBox, QHBoxLayout, QVBoxLayout
+from PyQt5.QtCore import QSize, QTimer
+from PyQt5.QtGui import QMouseEvent, QShowEvent
+from PyQt5.QtWidgets import QGroupBox, QHBoxLayout, QScrollArea, QVBoxLayout
 
 from .display_panes import Confusion, Probabilities, Signals, Timeline, Verdict
 from .display_state import DisplayState
@@ -43,6 +43,16 @@ class DisplayWidget(QGroupBox):
         for pane in (self.verdict, self.signals, self.probabilities, self.confusion, self.timeline):
             pane.snapshot = snapshot
             pane.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(40, 32) * self.verdict.line
+
+    def showEvent(self, event: QShowEvent) -> None:
+        # GRC's window opens small and scrolls, which would leave the display out of sight.
+        window = self.window()
+        if (area := window.findChild(QScrollArea)) and area.widget() and not event.spontaneous():
+            wanted = area.widget().sizeHint() + QSize(2, 2) * self.verdict.line
+            window.resize(window.size().expandedTo(wanted.boundedTo(self.screen().availableSize())))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
         self._state.reset_score()

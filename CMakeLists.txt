@@ -39,7 +39,13 @@ else()
     endif()
     configure_file(cmake/abrnet.in abrnet @ONLY)
     install(PROGRAMS "${PROJECT_BINARY_DIR}/abrnet" DESTINATION bin)
-    add_custom_target(uninstall COMMAND xargs -d "\\n" rm -f < install_manifest.txt VERBATIM)
+    cmake_path(ABSOLUTE_PATH GR_PYTHON_DIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE python_dir)
+    # The folders go too: with only Python's caches left in them, they would still import.
+    add_custom_target(
+        uninstall
+        COMMAND xargs -d "\\n" rm -f < install_manifest.txt
+        COMMAND rm -rf "${python_dir}/abrnet" "${python_dir}/abrnet_cli" "${python_dir}/gnuradio/abrnet"
+        VERBATIM)
     enable_testing()
     add_subdirectory(tests)
 endif()

@@ -1,6 +1,5 @@
 # ctest installs into the build tree and runs the main job from there. The full suite is scripts/test.
 set(stage "${CMAKE_CURRENT_BINARY_DIR}/stage")
-cmake_path(ABSOLUTE_PATH GR_PYTHON_DIR BASE_DIRECTORY "${CMAKE_INSTALL_PREFIX}" OUTPUT_VARIABLE python_dir)
 
 # Installing a named component writes a manifest of its own, and so leaves the one that `make uninstall` reads.
 add_test(NAME stage COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --component Unspecified)

@@ -28,11 +28,11 @@ REQUIRED = {
     "sigmf": (1, 12),
     "pyzmq": (22, 0),
 }
-OPTIONAL = {
-    "h5py": "RadioML 2018.01A",
-    "matplotlib": "figures",
-    "scikit-learn": "evaluating",
-    **dict.fromkeys(("torch", "onnx", "onnxruntime", "onnxscript"), "training"),
+EXTRAS = {
+    "hdf5": ("RadioML 2018.01A", ["h5py"]),
+    "plot": ("figures", ["matplotlib"]),
+    "evaluate": ("evaluating", ["scikit-learn"]),
+    "train": ("training", ["torch", "onnx", "onnxruntime", "onnxscript"]),
 }
 
 
@@ -69,8 +69,9 @@ def _checks() -> Iterator[Check]:
     pip = f"{sys.executable} -m pip install"
     for name, least in REQUIRED.items():
         yield Check(name, partial(_version, name, least), f"{pip} '{name}>={'.'.join(map(str, least))}'")
-    for name, job in OPTIONAL.items():
-        yield Check(name, partial(_version, name), f"for {job}, {pip} {name}", essential=False)
+    for extra, (job, names) in EXTRAS.items():
+        fix = f"for {job}, in the source folder: pip install '.[{extra}]', or scripts/install {extra}"
+        yield Check(f"[{extra}]", partial(_versions, names), fix, essential=False)
     yield Check("radioml model", _radioml_answer, REINSTALL)
     yield Check("field model", _field_answer, REINSTALL)
     spec = find_spec("gnuradio")
@@ -88,10 +89,14 @@ def _version(name: str, least: tuple[int, ...] = ()) -> str:
     try:
         version = metadata.version(name)
     except metadata.PackageNotFoundError:
-        raise Problem("not installed") from None
+        raise Problem(f"{name} is not installed") from None
     if tuple(map(int, version.split(".")[: len(least)])) < least:
         raise Problem(f"{version} is too old")
     return version
+
+
+def _versions(names: list[str]) -> str:
+    return ", ".join(f"{name} {_version(name)}" for name in names)
 
 
 def _expect(labels: list[str], truth: str) -> str:

@@ -37,8 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGPIPE
     except AbrnetError as error:
         return _fail(str(error))
-    except ModuleNotFoundError as error:
-        return _fail(f"this needs the Python module {error.name}; `abrnet doctor` says how to get it")
+    except ImportError as error:
+        return _fail(f"{error}; `abrnet doctor` says how to mend that")
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error))
     return status

@@ -1,0 +1,159 @@
+import json
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sigmf
+from abrnet.synth.field import example_signal
+from matplotlib.colors import to_rgb
+from matplotlib.image import imread
+
+from abrnet.presentation import label_colour
+from abrnet_cli.main import main
+from recording_files import SIGMF_TYPES, kiwi, put, rf64, sigmf_pair, stored, wav
+
+COMMAND = [sys.executable, "-m", "abrnet_cli", "classify"]
+RATE, COUNT = 250_000, 1 << 16
+
+
+def transmission(label, offset=0.1, count=COUNT):
+    samples = example_signal(label, count, offset=offset)
+    return 0.9 * samples / np.abs(samples).max()
+
+
+@pytest.fixture
+def classify(capsys):
+    def run(*arguments, status=0):
+        assert main(["classify", *map(str, arguments)]) == status
+        printed = capsys.readouterr()
+        return [json.loads(line) for line in printed.out.splitlines()] if "--json" in arguments else printed
+
+    return run
+
+
+def test_one_signal_in_every_format_gives_one_answer(tmp_path, classify):
+    samples = transmission("QPSK")
+    paths = [sigmf_pair(tmp_path / datatype, samples, datatype, sample_rate=RATE) for datatype in SIGMF_TYPES]
+    paths.append(tmp_path / "packed.sigmf")
+    sigmf.fromfile(paths[0]).archive(paths[-1])
+    for datatype in ("cu8", "ci16", "ci24", "cf32"):
+        paths.append(put(tmp_path / f"{datatype}.wav", wav(samples, datatype, RATE)))
+    paths += [put(tmp_path / "rf64.wav", rf64(samples, RATE)), put(tmp_path / "kiwi.wav", kiwi(samples, RATE))]
+    for suffix in ("cf32", "cs16", "cs8", "cu8"):
+        paths.append(put(tmp_path / f"g001_433M_250k.{suffix}", stored(samples, suffix.replace("s", "i"))))
+
+    results = classify("--json", *paths)
+    for path in paths:
+        own = [result for result in results if result["recording"] == str(path)]
+        assert sum(result["sample_count"] for result in own) == COUNT, path
+        assert {result["label"] for result in own} == {"QPSK"}, path
+        assert [result["offset"] for result in own] == pytest.approx([0.1 * RATE] * len(own), abs=0.005 * RATE), path
+
+
+def test_captures_bring_their_frequency_and_time(tmp_path, classify):
+    captures = [
+        {"core:sample_start": 0, "core:frequency": 100e6, "core:datetime": "2020-01-01T00:00:00.25Z"},
+        {"core:sample_start": 40_000, "core:frequency": 200e6},
+    ]
+    results = classify("--json", sigmf_pair(tmp_path / "a", transmission("BPSK"), captures=captures, sample_rate=RATE))
+    by_start = {result["sample_start"]: result for result in results}
+    assert by_start[0]["rx_time"] == [1_577_836_800, 0.25]
+    assert by_start[0]["frequency"] == pytest.approx(100.025e6, abs=2e3)
+    assert by_start[40_000]["frequency"] == pytest.approx(200.025e6, abs=2e3)
+    assert sum(result["sample_count"] for result in results) == COUNT
+
+
+def test_table_annotations_and_picture_agree(tmp_path, classify):
+    samples = np.concatenate([transmission("BPSK", -0.2, 2 * COUNT), transmission("GFSK", 0.2, 2 * COUNT)])
+    path = sigmf_pair(tmp_path / "cost $1 or $2", samples, sample_rate=RATE)
+    for _ in range(2):
+        heading, _, *rows = classify(path, "--annotate", "--plot", tmp_path / "a.png").out.splitlines()
+    assert heading.endswith("cf32_le, 262,144 samples, 250 kS/s, centred on 433 MHz")
+    first, last = rows[0].split(), rows[-1].split()
+    assert (first[0], first[2], last[1], last[2]) == ("0.0000", "BPSK", "1.0486", "GFSK")
+    assert len(rows) <= 3  # one report may straddle the change
+
+    sigmf.validate.main((str(path),))
+    annotations = json.loads(path.read_text())["annotations"]
+    assert [annotation["core:label"] for annotation in annotations] == [row.split()[2] for row in rows]
+    assert annotations[0]["core:freq_lower_edge"] < 432.95e6 < annotations[0]["core:freq_upper_edge"] < 433e6
+
+    picture = imread(tmp_path / "a.png")[..., :3]
+    bpsk, gfsk = (np.argwhere(np.abs(picture - to_rgb(label_colour(x))).max(2) < 0.01) for x in ("BPSK", "GFSK"))
+    below, right = np.median(bpsk, 0) - np.median(gfsk, 0)
+    assert below > 100
+    assert right < -100
+
+
+def test_offset_picks_the_weaker_signal(tmp_path, classify):
+    path = put(tmp_path / "two.bin", stored(transmission("QPSK", 0.25) + transmission("GFSK", -0.25) / 3, "cf32"))
+    options = path, "--json", "--format", "cf32", "--sample-rate", "250k"
+    assert {result["label"] for result in classify(*options)} == {"QPSK"}
+    assert {result["label"] for result in classify(*options, "--offset", "-62.5k")} == {"GFSK"}
+    assert {(r["rank"], r["label"]) for r in classify(*options, "--max-signals", 2)} == {(0, "QPSK"), (1, "GFSK")}
+
+
+def test_standard_input_gives_what_a_file_gives(tmp_path, classify):
+    data = stored(transmission("BPSK"), "cu8")
+    done = subprocess.run([*COMMAND, "-", "--format", "cu8", "--json"], input=data, capture_output=True, check=True)
+    assert list(map(json.loads, done.stdout.splitlines())) == classify(put(tmp_path / "a.cu8", data), "--json")
+
+
+def test_ctrl_c_keeps_the_annotations_of_a_live_stream(tmp_path):
+    command = [*COMMAND, "-", "--format", "cu8", "--json", "--annotate-to", tmp_path / "live.sigmf-meta"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(stored(transmission("BPSK", count=4 * COUNT), "cu8"))
+        process.stdin.flush()
+        assert json.loads(process.stdout.readline())["label"] == "BPSK"
+        process.send_signal(signal.SIGINT)
+        assert (process.wait(), process.stderr.read()) == (130, b"")
+    assert json.loads((tmp_path / "live.sigmf-meta").read_text())["annotations"][0]["core:label"] == "BPSK"
+
+
+def test_a_closed_pipe_and_a_full_disk_end_without_a_traceback(tmp_path):
+    command = [*COMMAND, put(tmp_path / "a.cu8", stored(transmission("BPSK"), "cu8")), "--model", "radioml", "--json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "abrnet: No space left on device\n")
+
+
+def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path, classify, caplog):
+    good = put(tmp_path / "good.cu8", stored(transmission("BPSK"), "cu8"))
+    results = classify(put(tmp_path / "bad.wav", b"RIFF"), good, "--json", status=1)
+    assert {result["recording"] for result in results} == {str(good)}
+    [message] = caplog.messages
+    assert "bad.wav: is not a WAV file" in message
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--plot", "a.docx"], "must end in"),
+        (["--plot", "absent/a.png"], "cannot be written"),
+        (["--annotate-to", "a.cu8"], ".sigmf-meta"),
+        (["--annotate-to", "absent/a.sigmf-meta"], "folder is missing"),
+        (["--format", "s16"], "not a sample format"),
+        (["--offset", "20k"], "no sample rate"),
+        (["--report-interval", "1"], "--sample-rate"),
+        (["--sample-rate", "-1"], "sample_rate"),
+        (["--model", "radioml"], "100 samples are too few"),
+    ],
+)
+def test_mistakes_leave_no_output(tmp_path, monkeypatch, classify, caplog, options, cause):
+    monkeypatch.chdir(tmp_path)
+    path = put(tmp_path / "a.cu8", stored(transmission("BPSK")[:100], "cu8"))
+    printed = classify(path, *options, status=1)
+    assert cause in printed.err + caplog.text
+    assert printed.out == ""
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_real_recordings_are_described_to_their_last_sample(test_data, classify):
+    counts = {"20171127T104156Z_77500_DF0KL_iq.wav": 351_744, "0x0.sigmf-meta": 1700, "fm_2Msps.iq": 1_000_000}
+    for name, count in counts.items():
+        assert sum(result["sample_count"] for result in classify(test_data / "formats" / name, "--json")) == count

@@ -1,0 +1,109 @@
+import json
+import os
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sigmf
+import yaml
+
+from abrnet.labels import RADIOML_CLASSES
+from abrnet.synth.field import example_signal
+from abrnet_cli.main import main
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+
+
+@pytest.fixture(scope="module")
+def compiled(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("examples")
+    grc = {"GRC_BLOCKS_PATH": str(ROOT / "grc"), "HOME": str(folder), "QT_QPA_PLATFORM": "offscreen"}
+    subprocess.run(["grcc", "-o", folder, *EXAMPLES], env=os.environ | grc, check=True)
+    return folder
+
+
+def run(*command, **environment):
+    environment |= {"GR_CONF_LOG_LOG_FILE": "stderr"}
+    done = subprocess.run([sys.executable, *command], env=os.environ | environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def drive(compiled, name):
+    printed = run(ROOT / "tests/drive_example.py", name, PYTHONPATH=str(compiled), XDG_CONFIG_HOME=str(compiled))
+    return json.loads(printed.splitlines()[-1])
+
+
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda path: path.stem)
+def test_grcc_drops_nothing(compiled, path):
+    flowgraph, program = yaml.safe_load(path.read_text()), (compiled / f"{path.stem}.py").read_text()
+    assert {block["name"] for block in flowgraph["blocks"]} <= set(re.findall(r"self\.(\w+) = ", program))
+    assert len(re.findall(r"self\.(?:msg_)?connect\(", program)) == len(flowgraph["connections"])
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "grc").glob("*.yml")), ids=lambda path: path.name)
+def test_every_block_has_its_category_and_help(path):
+    block = yaml.safe_load(path.read_text())
+    assert (f"{block['id']}.block.yml", block["category"]) == (path.name, "[ABRNet]")
+    assert "Parameters:" in block["documentation"]
+
+
+def test_the_simulator_follows_its_controls(compiled):
+    shown = drive(compiled, "simulator")
+    moved, drowned, off = shown.pop("moved"), shown.pop("drowned"), shown.pop("Off")
+    assert {name: result["label"] for name, result in shown.items()} == {name: name for name in shown}
+    assert [result["offset"] for result in shown.values()] == pytest.approx([30e3] * 8, abs=2e3)
+    assert (moved["label"], moved["offset"]) == ("BPSK", pytest.approx(-45e3, abs=2e3))
+    assert (drowned["label"], off["label"]) == ("noise", "noise")
+
+
+def test_the_live_example_follows_the_tuning(compiled):
+    results = drive(compiled, "live_sdr")
+    assert [(result["label"], result["rx_freq"]) for result in results] == [("GFSK", 100e6), ("GFSK", 433.92e6)]
+    assert results[1]["frequency"] == pytest.approx(433.92e6 + 102_400, abs=5e3)
+
+
+def test_the_replay_is_scored_on_the_display(compiled):
+    shown = drive(compiled, "radioml_replay")
+    assert shown["truths"] == sorted(RADIOML_CLASSES)
+    assert shown["accuracy"] > 0.75
+
+
+def test_a_recording_is_annotated(compiled, tmp_path):
+    example_signal("QPSK", 100_000, offset=0.1).tofile(path := tmp_path / "a.cf32")
+    for _ in range(2):
+        run(compiled / "annotate_recording.py", "--recording", path, "--samp-rate", "1M", "--center-freq", "100M")
+    sigmf.validate.main((str(tmp_path / "a.sigmf-meta"),))
+    [annotation] = sigmf.fromfile(tmp_path / "a.sigmf-meta").get_annotations()
+    assert (annotation["core:label"], annotation["core:sample_count"]) == ("QPSK", 100_000)
+    assert annotation["core:freq_lower_edge"] < 100.1e6 < annotation["core:freq_upper_edge"]
+
+
+def test_the_zeromq_example_is_heard_in_both_encodings(compiled, tmp_path, capsys):
+    addresses = f"ipc://{tmp_path}/json", f"ipc://{tmp_path}/pdu"
+    command = [
+        sys.executable,
+        compiled / "zeromq_out.py",
+        "--json-address",
+        addresses[0],
+        "--pdu-address",
+        addresses[1],
+    ]
+    with subprocess.Popen(command) as flowgraph:
+        try:
+            assert main(["listen", *addresses, "--json", "--count", "8", "--timeout", "60"]) == 0
+        finally:
+            flowgraph.send_signal(signal.SIGINT)
+    heard = {(result["receiver"], result["label"]) for result in map(json.loads, capsys.readouterr().out.splitlines())}
+    assert heard == {("simulator", "QPSK"), (addresses[1], "QPSK")}
+    assert flowgraph.returncode == 0
+
+
+def test_the_numpy_example():
+    lines = [line.split() for line in run(ROOT / "examples/numpy_only.py").splitlines()]
+    assert {line[0] for line in lines} == {"BPSK"}
+    assert [float(line[3]) for line in lines] == pytest.approx([100e3] * len(lines), abs=5e3)

@@ -71,6 +71,14 @@ def test_every_whole_window_gets_its_message(block, length):
     assert_tiled(results, length // 128 * 128)
 
 
+def test_it_works_inside_a_hier_block(block):
+    wrapper = gr.hier_block2("wrapper", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
+    wrapper.message_port_register_hier_out("out")
+    wrapper.connect(wrapper, block)
+    wrapper.msg_connect(block, "out", wrapper, "out")
+    assert_tiled(Chain(vector_source(SAMPLES), wrapper).finish(), len(SAMPLES))
+
+
 def test_one_sample_at_a_time(block):
     assert column(Chain(vector_source(SAMPLES[:256]), block).finish(1), "label") == ["BPSK"] * 2
 

@@ -145,6 +145,16 @@ def test_setters_retune_a_running_block():
     assert_tiled(graph.results, graph.results[-1]["sample_start"] + graph.results[-1]["sample_count"])
 
 
+@pytest.mark.parametrize("tags", [[], [tag(0, "rx_rate", RATE)]], ids=["no rate", "tagged rate"])
+def test_an_offset_outside_the_stream_is_refused_and_the_block_runs_on(tags):
+    with Chain(vector_source(QPSK, tags, repeat=True), abrnet.classifier()) as graph:
+        graph.wait_for_more()
+        with pytest.raises(SettingError, match="offset must be within"):
+            graph.classifier.set_offset(9e5)
+        graph.wait_for_more(3)
+    assert graph.classifier.error is None
+
+
 def test_skip_accounts_for_every_sample():
     count = 30_000_000
     classifier = abrnet.classifier(sample_rate=1e5, overload="skip")

@@ -74,7 +74,8 @@ class StreamClassifier:
         """
         samples = as_samples(samples)
         start, results = self.position, []
-        events = self._tags.read(tags, start, self._reported - WINDOW) if tags else {}
+        unreported = max(self._reported, min(self._skip_until, start))
+        events = self._tags.read(tags, start, unreported) if tags else {}
         if tags and FRAME in tags and "window" in self._models:
             for at in self._new_alignments(np.asarray(tags[FRAME][0], np.int64) + start):
                 events.setdefault(at, {})[FRAME] = True
@@ -106,11 +107,18 @@ class StreamClassifier:
         """Change settings from the next sample on."""
         return self.apply(self.settings.changed(**changes))
 
-    def apply(self, settings: Settings, stale: int = 0) -> list[Results]:
-        """Replace the settings. After a retune, `stale` samples and then the settling time are passed over."""
+    def check(self, settings: Settings) -> None:
+        """Raise unless these settings could replace the present ones, given what the tags have said so far."""
         for name in FIXED_SETTINGS:
             if getattr(settings, name) != getattr(self.settings, name):
                 raise SettingError(f"{name} cannot change once the classifier is made")
+        in_force = _with_tuning(settings, self._tuning)
+        if self.model.mode == "field" and self.position > self._origin:
+            in_force.check_tuning()
+
+    def apply(self, settings: Settings, stale: int = 0) -> list[Results]:
+        """Replace the settings. After a retune, `stale` samples and then the settling time are passed over."""
+        self.check(settings)
         old, new = self._in_force, _with_tuning(settings, self._tuning)
         retuned = (old.sample_rate, old.center_freq) != (new.sample_rate, new.center_freq)
         results = self.flush() if retuned or (old.offset, old.bandwidth) != (new.offset, new.bandwidth) else []

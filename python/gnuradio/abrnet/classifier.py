@@ -16,7 +16,7 @@ from abrnet.errors import SettingError
 from abrnet.inference import tags
 from abrnet.inference.model_file import Model
 from abrnet.inference.results import Results
-from abrnet.inference.stream import FIXED_SETTINGS, StreamClassifier
+from abrnet.inference.stream import StreamClassifier
 
 from .abrnet_python import InputState, Publisher, read_tags
 from .failure import ends_on_error
@@ -106,10 +106,10 @@ class classifier(gr.sync_block):
 
     def configure(self, **changes: Any) -> None:
         """Check some settings now, from any thread, and change them before the next samples."""
-        if fixed := changes.keys() & {*FIXED_SETTINGS, "model", "overload"}:
-            raise SettingError(f"{', '.join(sorted(fixed))} cannot change once the block is made")
         with self._settings_lock:
-            self.settings = self.settings.changed(**changes)
+            settings = self.settings.changed(**changes)
+            self._stream.check(settings)
+            self.settings = settings
 
     def set_sample_rate(self, sample_rate: float) -> None:
         self.configure(sample_rate=sample_rate)

@@ -68,7 +68,7 @@ def test_gain_changes_only_the_power(gain):
 def test_an_empty_channel_is_noise(extra):
     for report in reports_on(noise(300_000) + extra):
         assert (report["label"], report["windows"], report["confidence"]) == ("noise", 0, 0)
-        assert report["probabilities"] == pytest.approx(1 / len(FIELD_CLASSES))
+        assert list(report["probabilities"]) == pytest.approx([1 / 17] * 17)
 
 
 def test_a_carrier_at_dc_with_sidebands_is_am():

@@ -72,12 +72,17 @@ def _repetition(spectrum: Samples, length: int) -> list[float]:
 
 def _setting(spectrum: Spectrum, band: Band, sample_rate: float) -> list[Any]:
     surroundings = spectrum.profile(band.centre - 3 * band.width, band.centre + 3 * band.width, 48)
+    [mirror] = spectrum.profile(-band.centre - band.width / 2, -band.centre + band.width / 2, 1)
     near = np.abs(wrap(band.centre)) / band.width
     return [
         np.clip(_log(band.power / band.noise), -1, 4.5),
         _log(band.width),
         _log(min(band.width * spectrum.size, 400)),
         _log(min(near, 10), 3e-3),
+        # A sidelobe is a small part of all that is heard, and an I/Q image has a stronger twin across DC.
+        _log(band.power / spectrum.power.sum()),
+        _log(band.power / spectrum.floor.sum()).clip(max=3),
+        _log(mirror / surroundings[20:28].mean()).clip(-2, 3),
         band.is_plateau,
         band.is_line,
         sample_rate > 0,
@@ -123,7 +128,7 @@ def _constellation(spectrum: Samples, length: int, occupancy: float) -> list[Any
     ]
 
 
-def _on_air(tuned: Samples) -> Samples:
+def on_air(tuned: Samples) -> Samples:
     """Without the silence before and after a burst."""
     power = _cell_means(power_of(tuned), len(tuned) // 16)
     loud = np.flatnonzero(power >= 0.3 * power.mean())
@@ -136,7 +141,7 @@ def gather_facts(
 ) -> NDArray[np.float32]:
     scale = float(np.sqrt(power_of(tuned).mean())) + 1e-18
     tuned = tuned / np.float32(scale)
-    signal = _on_air(tuned)
+    signal = on_air(tuned)
     signal = signal / np.float32(np.sqrt(power_of(signal).mean()) + 1e-18)
     envelope = np.abs(signal)
     step, stride = signal[1:] * signal[:-1].conj(), signal[4:] * signal[:-4].conj()

@@ -90,10 +90,17 @@ def _comb(seed: Piece, others: list[Piece]) -> list[Piece]:
     return []
 
 
-def _grow(left: list[Piece], rhythms: Rhythms | None) -> list[Piece]:
+def _around_dc(spectrum: Spectrum, pieces: list[Piece]) -> list[Piece]:
+    """The sidebands of a carrier at DC, which was taken out of the spectrum as if it were the receiver's spike."""
+    place = -spectrum.first_bin % spectrum.size
+    carrier = Piece(place, place + 1, abs(spectrum.mean) ** 2, place + 0.5, True, (place, place + 1))
+    return [piece for piece in _mirrored(carrier, pieces) if piece.power < carrier.power]
+
+
+def _grow(left: list[Piece], sidebands: list[Piece], rhythms: Rhythms | None) -> list[Piece]:
     """Take the strongest piece out of `left`, and all that belongs with it."""
     group, unlinked = [left.pop(0)], set()
-    joining = _mirrored(group[0], left) + _comb(group[0], left)
+    joining = _mirrored(group[0], left) + _comb(group[0], left) + (sidebands if group[0] in sidebands else [])
     while True:
         group += [piece for piece in left if piece in joining]
         left[:] = [piece for piece in left if piece not in joining]
@@ -114,7 +121,8 @@ def group_pieces(pieces: list[Piece], rhythms: Rhythms, most: int) -> list[list[
     """Up to `most` groups, from the strongest down."""
     left = sorted(pieces, key=lambda piece: -piece.power)
     faint = FAINT_SHARE * left[0].power if left else 0
+    sidebands = _around_dc(rhythms.spectrum, left)
     groups: list[list[Piece]] = []
     while left and len(groups) < most:
-        groups.append(_grow(left, rhythms if left[0].power > faint else None))
+        groups.append(_grow(left, sidebands, rhythms if left[0].power > faint else None))
     return groups

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.bands import Band
-from abrnet.dsp.facts import gather_facts
+from abrnet.dsp.facts import gather_facts, on_air
 from abrnet.dsp.segments import Segment
 from abrnet.dsp.tuner import FrontEnd, cut_windows, tune
 from abrnet.dsp.windows import unit_power
@@ -18,12 +18,14 @@ from abrnet.dsp.windows import unit_power
 class Observation:
     windows: Samples  # of unit power
     facts: NDArray[np.float32]
+    on_share: float  # of the tuned samples, between the silences before and after a burst
 
 
 def observe(segment: Segment, band: Band, front_end: FrontEnd, sample_rate: float) -> Observation:
     tuned = tune(segment, band, front_end)
     windows, _ = unit_power(cut_windows(tuned, front_end.max_windows))
-    return Observation(windows, gather_facts(tuned, segment.spectrum, band, front_end.occupancy, sample_rate))
+    facts = gather_facts(tuned, segment.spectrum, band, front_end.occupancy, sample_rate)
+    return Observation(windows, facts, len(on_air(tuned)) / len(tuned))
 
 
 def candidates(segment: Segment, taken: list[Band]) -> Iterator[Band]:

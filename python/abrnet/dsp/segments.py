@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.activity import FRAME, Powers, channels_of, find_bursts, power_in, spectrogram, strongest_transient
@@ -16,6 +17,9 @@ MAX_BURSTS = 24  # in a span; beyond it the shortest pauses are bridged, which b
 MAX_DEPTH = 3  # pauses are searched for weaker bursts, and their pauses too
 HANG_SYMBOLS = 48
 VOICE_BANDWIDTH, VOICE_HANG = 4000, 0.5  # Hz and seconds
+FAINT_RATIO = 2  # of a band's mean power to its noise
+
+Bursts = tuple[list[tuple[int, int]], int]  # where they start and stop, and their hang time, all in frames
 
 
 @dataclass(frozen=True)
@@ -88,15 +92,30 @@ class Segment:
         return shorter
 
 
-def _bursts(segment: Segment, hang: Hang, most: int) -> tuple[list[tuple[int, int]], int]:
-    """The bursts of the strongest signal that has any, and its hang time, in frames."""
+def _bursts_in(segment: Segment, band: Band, hang: Hang, most: int) -> Bursts:
+    channels, frames = channels_of(band.centre, band.width), hang.samples(band.width) // FRAME
+    floor = band.noise / band.width * channels.sum() / FRAME
+    return find_bursts(power_in(segment.powers, channels), channels.sum(), floor, frames, most), frames
+
+
+def _bursts_like_loudest(segment: Segment, channels: NDArray[np.bool_], hang: Hang, most: int) -> Bursts:
+    """Brief bursts show poorly in a long segment's spectrum, so their band is taken from the loudest one."""
+    power = power_in(segment.powers, channels)
+    runs = find_bursts(power, channels.sum(), np.inf, 1, len(power))
+    if not runs:
+        return [], 0
+    loudest = segment.part(*max(runs, key=lambda run: power[slice(*run)].sum()))
+    seen = [band for band in loudest.bands if (channels_of(band.centre, band.width) & channels).any()]
+    return _bursts_in(segment, replace(seen[0], noise=np.inf), hang, most) if seen else ([], 0)
+
+
+def _bursts(segment: Segment, hang: Hang, most: int) -> Bursts:
+    """The bursts of the strongest signal that has any."""
     search, lead = segment.search, segment.lead
-    if lead:
-        channels = channels_of(lead.centre, lead.width)
-        floor = lead.noise / lead.width * channels.sum() / FRAME
-        frames = hang.samples(lead.width) // FRAME
-        if bursts := find_bursts(power_in(segment.powers, channels), channels.sum(), floor, frames, most):
-            return bursts, frames
+    if lead and (found := _bursts_in(segment, lead, hang, most))[0]:
+        if lead.power > FAINT_RATIO * lead.noise:
+            return found
+        return _bursts_like_loudest(segment, channels_of(lead.centre, lead.width), hang, most)
 
     allowed = channels_of(search.offset or 0, 1 if search.offset is None else search.bandwidth or 0)
     for low, high in search.ignore:
@@ -107,10 +126,9 @@ def _bursts(segment: Segment, hang: Hang, most: int) -> tuple[list[tuple[int, in
     usual = np.median(total[:: len(total) // 1024 + 1])
     # A burst interrupts a steady signal only if it is the stronger, and is more than a click.
     rival = 2 * lead.power if lead else -np.inf
-    if total.max() - usual <= rival or (found := strongest_transient(segment.powers, allowed)) is None:
+    if total.max() - usual <= rival or (channels := strongest_transient(segment.powers, allowed)) is None:
         return [], 0
-    frames = hang.samples(found.sum() / FRAME) // FRAME
-    bursts = find_bursts(power_in(segment.powers, found), found.sum(), np.inf, frames, most)
+    bursts, frames = _bursts_like_loudest(segment, channels, hang, most)
     return [(a, b) for a, b in bursts if not lead or (b - a > 3 and total[a:b].mean() - usual > rival)], frames
 
 

@@ -21,9 +21,9 @@ def search_of(settings: Settings) -> Search:
     return Search(offset, bandwidth, tuple((low, high) for low, high in ignore if low < high), settings.max_signals)
 
 
-def _measure(segment: Segment, band: Band, label: str, sample_rate: float) -> Measurement:
+def _measure(segment: Segment, band: Band, label: str, on_share: float, sample_rate: float) -> Measurement:
     has_carrier_at_dc = label in HAVE_CARRIERS and abs(band.centre) < band.width / 4
-    power = band.power + has_carrier_at_dc * abs(segment.spectrum.mean) ** 2
+    power = band.power / on_share + has_carrier_at_dc * abs(segment.spectrum.mean) ** 2
     rate = sample_rate or 1.0
     snr_db, power_db = 10 * np.log10([power / band.noise, power])
     return Measurement(float(band.centre * rate), float(band.width * rate), snr_db, power_db - segment.gain_db)
@@ -36,7 +36,7 @@ def report_segment(model: FieldModel, segment: Segment, settings: Settings, star
     for band in candidates(segment, taken):
         observation = observe(segment, band, model.front_end, settings.sample_rate)
         label, prediction = model.classify(observation)
-        measured = _measure(segment, band, label, settings.sample_rate)
+        measured = _measure(segment, band, label, observation.on_share, settings.sample_rate)
         if label != NOISE and (settings.min_snr_db is None or measured.snr_db >= settings.min_snr_db):
             taken.append(band)
             report = Report(start, count, label, prediction, len(observation.windows), measurement=measured)

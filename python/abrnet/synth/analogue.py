@@ -35,8 +35,10 @@ def single_sideband(rng: Generator, count: int, width: float) -> Signal:
 def narrow_fm(rng: Generator, count: int, width: float) -> Signal:
     hertz = width / USUAL_HERTZ["NBFM"]
     top = rng.uniform(2500, 4000)
-    sound = _emphasised(rng, audio(rng, count, top * hertz, top, speech=5, music=1, tones=2.5, hiss=1.5), 2100 * hertz)
-    step = np.clip(log_uniform(rng, 500, 3600) * sound, -5500, 5500)
+    sound = _emphasised(rng, audio(rng, count, top * hertz, top, speech=4, music=1, tones=2.5, hiss=3), 2100 * hertz)
+    step = log_uniform(rng, 500, 4000) * sound
+    if happens(rng, 0.6):  # the deviation limiter
+        step = np.clip(step, -5500, 5500)
     if happens(rng, 0.3):  # the sub-audible squelch tone
         step += rng.uniform(300, 750) * np.sin(2 * np.pi * rng.uniform(67, 250) * hertz * np.arange(count))
     return _frequency_modulated(step * hertz)

@@ -41,14 +41,22 @@ def passband(rng: Generator, occupied: float) -> Signal:
     gain = 10 ** (log_uniform(rng, 0.05, 1.2) * wander(rng, 256, rng.uniform(1, 6)) / 20)
     gain *= 10 ** (-rng.uniform(0, 8) * np.abs(2 * frequency) ** rng.uniform(2, 10) / 20)
     if happens(rng, 0.45):
-        edge = max(occupied * 1.05, rng.uniform(0.2, 0.48) if happens(rng, 0.7) else log_uniform(rng, 0.03, 0.2))
+        edge = max(occupied * 1.05, rng.uniform(0.15, 0.48) if happens(rng, 0.7) else log_uniform(rng, 0.03, 0.2))
         stop_band = 10 ** rng.uniform(-3.5, -0.7) * np.abs(1 + happens(rng, 0.3) * wander(rng, 256, 6))
-        gain *= np.maximum(low_pass(frequency, edge, log_uniform(rng, 0.02, 0.4)), stop_band)
+        if happens(rng, 0.6):
+            gain *= np.maximum(low_pass(frequency, edge, log_uniform(rng, 0.02, 0.4)), stop_band)
+        else:  # the round shoulders of a short or analogue filter
+            gain *= np.hypot(1 / np.hypot(1, np.abs(frequency / edge) ** log_uniform(rng, 1.5, 8)), stop_band)
     return gain
 
 
 def shape(signal: Samples, gain: Signal) -> Samples:
     return filtered(signal, lambda f: np.interp(f, np.linspace(-0.5, 0.5, len(gain)), gain))
+
+
+def _hump(rng: Generator, count: int, corner: float) -> Samples:
+    slope = rng.uniform(0.5, 2)
+    return normalised(filtered(white_noise(rng, count), lambda f: (1 + (f / corner) ** 2) ** (-slope / 2)))
 
 
 def clutter(rng: Generator, count: int, signal_power: float) -> Samples:
@@ -59,10 +67,16 @@ def clutter(rng: Generator, count: int, signal_power: float) -> Samples:
         spike = decibels(rng, -25, 25) if happens(rng, 0.7) else max(signal_power, 1) * decibels(rng, -20, 10)
         restless = happens(rng, 0.4) * log_uniform(rng, 0.005, 0.3) * wander(rng, count, log_uniform(rng, 0.3, 20))
         added += spike**0.5 * white_noise(rng, 1) * (1 + restless * np.exp(2j * np.pi * rng.random()))
+    if happens(rng, 0.1):  # a DC blocker settling, as it does after a strong burst or a retune
+        since = time - happens(rng, 0.5) * rng.integers(count)
+        decay = np.exp(-np.abs(since) / (count * log_uniform(rng, 0.02, 1)) * (1 + 1j * rng.normal(0, 0.5)))
+        added += (since >= 0) * decay * white_noise(rng, 1) * decibels(rng, -10, 25) ** 0.5
     if happens(rng, 0.35):
-        corner, slope = log_uniform(rng, 1e-4, 0.01), rng.uniform(0.5, 2)
-        hump = filtered(white_noise(rng, count), lambda f: (1 + (f / corner) ** 2) ** (-slope / 2))
-        added += normalised(hump) * decibels(rng, -25, 3) ** 0.5
+        added += _hump(rng, count, log_uniform(rng, 1e-4, 0.02)) * decibels(rng, -25, 3) ** 0.5
+    if happens(rng, 0.15):  # the unsteady spurs of switching supplies, alone or evenly spaced
+        rough, first, spacing = _hump(rng, count, log_uniform(rng, 1e-4, 0.005)), rng.random(), rng.uniform(0.01, 0.15)
+        for place in first + spacing * np.arange(rng.choice([1, 3, 7])):
+            added += rough * phasor(2 * np.pi * place * time) * np.float32(decibels(rng, -28, -15) ** 0.5)
     for _ in range(rng.choice([0, 0, 1, 2, 6])):
         added += decibels(rng, -32, -16) ** 0.5 * phasor(2 * np.pi * (rng.random() * time + rng.random()))
     if happens(rng, 0.12):

@@ -7,7 +7,7 @@ from scipy import fft
 
 from abrnet.dsp.oscillator import phasor
 from abrnet.synth.chance import Generator, happens, log_uniform
-from abrnet.synth.filters import Signal, low_pass, resampled
+from abrnet.synth.filters import Signal, filtered, low_pass, resampled
 from abrnet.synth.shapes import CONSTELLATIONS, levels
 
 # A pulse's spectrum, at frequencies given in symbol rates.
@@ -56,14 +56,17 @@ def symbol_count(count: int, rate: float) -> int:
     return max(8, round(count * rate))
 
 
-def linear(rng: Generator, count: int, width: float, points: Signal, staggered: bool = False) -> Signal:
+def linear(
+    rng: Generator, count: int, width: float, points: Signal, staggered: bool = False, turn: float = 0
+) -> Signal:
+    """`turn` is added to the phase with each symbol."""
     if happens(rng, 0.3):
         pulse, rate = square_pulse(rng), width / 1.8
     else:
         rolloff = rng.uniform(0.1, 0.55) if happens(rng, 0.85) else rng.uniform(0.5, 1)
         pulse, rate = nyquist_pulse(rolloff, root=happens(rng, 0.9)), width / (1 + rolloff)
     symbols = points[message(rng, symbol_count(count, rate), len(points))]
-    signal = shaped(symbols, count, pulse)
+    signal = shaped(symbols * phasor(turn * np.arange(len(symbols))), count, pulse)
     return signal.real + 1j * np.roll(signal.imag, round(0.5 / rate)) if staggered else signal
 
 
@@ -128,7 +131,9 @@ def on_off(rng: Generator, count: int, width: float) -> Signal:
         bits = 1 - bits
     envelope = shaped(np.maximum(bits[:slots], happens(rng, 0.2) * rng.uniform(0, 0.3)), count, square_pulse(rng)).real
     # A cheap oscillator is pulled as it is keyed, and starts each pulse at a phase of its own.
-    phase = happens(rng, 0.3) * rng.normal(0, 0.5) * width * np.cumsum(envelope - envelope.mean(), dtype=np.float64)
+    corner = width * log_uniform(rng, 0.02, 1)
+    pull = filtered(envelope - envelope.mean(), lambda f: 1 / (1 + 1j * f / corner))
+    phase = happens(rng, 0.35) * rng.normal(0, 1) * width * np.cumsum(pull, dtype=np.float64)
     if happens(rng, 0.2):
         pulses = np.cumsum(np.diff(envelope > 0.1, prepend=False) & (envelope > 0.1))
         phase = phase + rng.uniform(0, 2 * np.pi, pulses[-1] + 1)[pulses]

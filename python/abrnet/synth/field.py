@@ -32,7 +32,15 @@ TRANSMITTERS: dict[str, Callable[[Generator, int, float], Signal]] = {
     "OFDM": digital.ofdm,
     UNKNOWN: stranger,
 }
-SHARES = dict.fromkeys(TRANSMITTERS, 1.0) | {UNKNOWN: 2.5, "CW": 0.6, "OOK": 1.4, "CPFSK": 1.2, "OFDM": 1.2}
+SHARES = dict.fromkeys(TRANSMITTERS, 1.0) | {
+    UNKNOWN: 2.5,
+    "CW": 0.8,
+    "AM-DSB": 1.3,
+    "OOK": 1.4,
+    "CPFSK": 1.2,
+    "OFDM": 1.2,
+    "NBFM": 1.3,
+}
 WIDEST_DIRECT = 0.25  # wider signals are made oversampled, so that their skirts do not alias
 
 
@@ -122,7 +130,7 @@ def _sample_rate(rng: Generator, label: str, width: float) -> float:
 
 def random_scene(rng: Generator, label: str | None = None, snr: float | None = None) -> Scene:
     """A signal, sometimes with neighbours, in noise of unit power; or now and then an empty channel."""
-    empty = label is None and happens(rng, 0.08)
+    empty = label is None and happens(rng, 0.1)
     label, snr = label or random_label(rng), snr or _random_snr(rng)
     width = [log_uniform(rng, 0.003, 0.03), log_uniform(rng, 0.03, 0.45), rng.uniform(0.3, 0.95)][
         rng.choice(3, p=[0.1, 0.7, 0.2] if label != "OFDM" else [0.05, 0.55, 0.4])

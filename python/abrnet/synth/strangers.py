@@ -40,11 +40,13 @@ def _hopping_tone(rng: Generator, count: int, width: float) -> Signal:
 
 
 def stranger(rng: Generator, count: int, width: float) -> Signal:
-    style = rng.choice(["constellation", "staggered", "fsk", "hopping"], p=[0.55, 0.05, 0.27, 0.13])
+    style = rng.choice(["constellation", "staggered", "turning", "fsk", "hopping"], p=[0.5, 0.05, 0.06, 0.26, 0.13])
     if style == "constellation":
         return digital.linear(rng, count, width, _odd_constellation(rng))
     if style == "staggered":
         return digital.linear(rng, count, width, CONSTELLATIONS["QPSK"], staggered=True)
+    if style == "turning":
+        return digital.linear(rng, count, width, CONSTELLATIONS["QPSK"], turn=np.pi / 4)
     if style == "hopping":
         return _hopping_tone(rng, count, width)
     order = rng.choice([3, 6, 8, 8, 12, 24, 32])

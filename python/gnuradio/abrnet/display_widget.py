@@ -45,7 +45,7 @@ class DisplayWidget(QGroupBox):
             pane.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(40, 32) * self.verdict.line
+        return QSize(40 * self.verdict.line, 32 * self.verdict.line)
 
     def showEvent(self, event: QShowEvent) -> None:
         # GRC's window opens small and scrolls, which would leave the display out of sight.

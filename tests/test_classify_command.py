@@ -6,11 +6,11 @@ import sys
 import numpy as np
 import pytest
 import sigmf
-from abrnet.synth.field import example_signal
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from abrnet.presentation import label_colour
+from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
 from recording_files import SIGMF_TYPES, kiwi, put, rf64, sigmf_pair, stored, wav
 

@@ -156,5 +156,6 @@ def test_ablate_resumes_where_it_stopped_and_keeps_to_one_protocol(tmp_path, mon
 
     assert main([*command, "--epochs", "2"]) == 1
     assert "ablation.json: its runs differ in epochs" in capsys.readouterr().err
-    assert main(["ablate", "--show"]) == 0
+    assert main(["ablate", "--show", "--plot", "stages.png"]) == 0
+    assert (tmp_path / "stages.png").read_bytes().startswith(b"\x89PNG")
     assert f"{whole['stages']['Base']['metrics']['accuracy']['mean']:.2%} ±" in capsys.readouterr().out

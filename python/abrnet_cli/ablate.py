@@ -18,6 +18,7 @@ from abrnet.evaluation.ablation import (
     summary_tables,
 )
 from abrnet.evaluation.tables import markdown
+from abrnet.io.atomic import atomic_write
 from abrnet.io.datasets import load_dataset, regenerated_dataset
 from abrnet.nn.schedule import PAPER_BATCH_SIZE, PAPER_EPOCHS, paper_schedule
 from abrnet_cli import arguments
@@ -32,12 +33,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seeds", type=arguments.seed, nargs="+", default=SEEDS, metavar="N", help="(default: the paper's five)")
     add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="at most N of each class and SNR")
     add("--show", action="store_true", help="print the tables of the finished runs, and train nothing")
+    add("--plot", type=Path, metavar="FILE", help="also draw the stages, as a PNG picture")
     add("--json", action="store_true", help="print one JSON object in place of the tables")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.plot:
+        from abrnet.evaluation.figures import ablation_stages
+
+        arguments.check_output(args.plot, others=[args.dataset, args.output])
     ablation = load_ablation(args.output) if args.show else _finish_runs(args)
     summary = summarise(ablation)
+    if args.plot:
+        with atomic_write(args.plot) as file:
+            ablation_stages(summary).savefig(file, format="png")
     if args.json:
         print(json.dumps({"protocol": ablation.protocol, "stages": summary}))
     else:

@@ -1,4 +1,4 @@
-"""The report's figures."""
+"""The figures of the report and the ablation."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.metrics import confusion_matrix
 from abrnet.dsp import Samples
 from abrnet.evaluation.metrics import CALIBRATION_BINS, Flags, Values, reliability, retained_accuracy, risks
 from abrnet.evaluation.scoring import Scored
+from abrnet.evaluation.tables import HEADLINES
 from abrnet.io.datasets.dataset import Indices
 from abrnet.labels import WINDOW
 from abrnet.presentation import label_colour
@@ -157,4 +158,16 @@ def alignment(before: Values, after: Values, truth: Indices, snr: Indices, class
     for unused in panels[len(shown) :]:
         unused.remove()
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def ablation_stages(summary: dict[str, Any]) -> Figure:
+    """The mean and deviation of each stage, from `ablation.summarise`."""
+    figure, panels = _panels(1, 4, 2.6)
+    for panel, (name, (title, _)) in zip(panels, HEADLINES.items(), strict=False):
+        found = [stage["metrics"][name] for stage in summary.values()]
+        mean, deviation = (100 * np.array([each[key] for each in found], float) for key in ("mean", "deviation"))
+        panel.errorbar(mean, range(len(found)), xerr=deviation, fmt="ko", capsize=4)
+        panel.set(xlabel=f"{title} (%)", ylim=(len(found) - 0.5, -0.5), yticks=[])
+    panels[0].set_yticks(range(len(summary)), list(summary))
     return figure

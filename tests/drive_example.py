@@ -27,6 +27,9 @@ class Dongle(gr.hier_block2):
     def _ignore(self, *_):
         pass
 
+    def get_setting_info(self, *_):
+        return []
+
     set_sample_rate = set_gain_mode = set_frequency = set_frequency_correction = set_gain = _ignore
 
 
@@ -42,7 +45,7 @@ def result_after(graph, **controls):
     """The first result on the display that is of nothing but samples made after the controls moved."""
     for name, value in controls.items():
         getattr(graph, f"set_{name}")(value)
-    buffered = 100_000
+    buffered = 300_000
     fresh = graph.classifier.nitems_read(0) + buffered
     return shown_once(graph, lambda snapshot: snapshot.signals[0]["sample_start"] > fresh).signals[0]
 

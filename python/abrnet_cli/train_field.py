@@ -10,7 +10,7 @@ from abrnet_cli import arguments
 if TYPE_CHECKING:
     from abrnet.inference.model_file import Model
 
-FULL_SCENES, REHEARSED_SCENES = 200_000, 5_000
+FULL_SCENES, REHEARSED_SCENES = 130_000, 5_000
 WINDOW_OPTIONS = ("preset", "frames_per_cell", "teacher", "wide")
 
 
@@ -36,7 +36,7 @@ def _from_scenes(args: argparse.Namespace, checkpoint: Path) -> "Model":
     from abrnet.nn.field_training import train_field
     from abrnet.nn.schedule import cosine_schedule
 
-    schedule = cosine_schedule(args.epochs or 100, args.batch_size or 4096, args.seed)
+    schedule = cosine_schedule(args.epochs or 110, args.batch_size or 2048, args.seed)
     return train_field(args.scenes or FULL_SCENES, schedule, args.output.stem, checkpoint)
 
 

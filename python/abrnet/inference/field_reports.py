@@ -12,6 +12,7 @@ from abrnet.labels import NOISE
 
 # For these, a line at DC inside the band is the signal's own carrier, not the receiver's spike.
 HAVE_CARRIERS = ("AM-DSB", "OOK", "NBFM")
+FILLING = 0.75  # of the rate
 
 
 def search_of(settings: Settings) -> Search:
@@ -25,7 +26,10 @@ def _measure(segment: Segment, band: Band, label: str, on_share: float, sample_r
     has_carrier_at_dc = label in HAVE_CARRIERS and abs(band.centre) < band.width / 4
     power = band.power / on_share + has_carrier_at_dc * abs(segment.spectrum.mean) ** 2
     rate = sample_rate or 1.0
-    snr_db, power_db = 10 * np.log10([power / band.noise, power])
+    noise, spectrum = band.noise, segment.spectrum
+    if band.width > FILLING:  # what little lies outside it is mostly its own skirts
+        noise = min(noise, spectrum.level.min() * spectrum.size * band.width)
+    snr_db, power_db = 10 * np.log10([power / noise, power])
     return Measurement(float(band.centre * rate), float(band.width * rate), snr_db, power_db - segment.gain_db)
 
 

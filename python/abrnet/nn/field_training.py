@@ -30,7 +30,7 @@ from abrnet.synth.field import RECIPE
 from abrnet.synth.field_examples import FieldExamples, generate_examples
 
 WINDOWS_AN_EPOCH = 2  # of each example
-LEAST_CONFIDENCE = 0.4  # below which a report is `unknown`
+LEAST_CONFIDENCE = 0.5  # a class is named only if it is more likely right than wrong
 WINDOW_STREAM, FUSION_STREAM, CALIBRATION_STREAM = 1, 2, 3
 
 

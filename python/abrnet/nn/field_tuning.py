@@ -16,7 +16,7 @@ from abrnet.inference.field_model import VERDICTS
 from abrnet.inference.model_file import Model
 from abrnet.io.labelled import Excerpt
 from abrnet.nn.field_training import concatenated, fusion_rows, with_fusion
-from abrnet.nn.fusion import Fusion, restore_fusion
+from abrnet.nn.fusion import restore_fusion
 from abrnet.nn.schedule import Schedule
 from abrnet.nn.training import Examples, predict
 from abrnet.synth.field_examples import FieldExamples, generate_examples
@@ -58,19 +58,6 @@ def _held_out_recordings(grouped: dict[str, list[Excerpt]], rng: np.random.Gener
     return held
 
 
-def _widened(old: Fusion, classes: int, added: int) -> Fusion:
-    """With outputs for new classes after the old ones. They begin as `unknown`, which is what they were."""
-    state = old.state_dict()
-    outputs = [*range(classes), *[classes] * added, *range(classes, classes + len(VERDICTS))]
-    for name in ("head.base.weight", "head.base.bias"):
-        state[name] = state[name][outputs]
-    for name in ("head.residual.mean", "head.residual.raw_spread"):
-        state[name] = state[name][:, outputs]
-    fusion = Fusion(len(old.centre), len(outputs))
-    fusion.load_state_dict(state)
-    return fusion
-
-
 def fine_tune(
     base: Model, excerpts: Sequence[Excerpt], name: str, scenes: int, epochs: int, seed: int
 ) -> tuple[Model, list[LabelScore]]:
@@ -103,7 +90,7 @@ def fine_tune(
     cut = len(targets) // 5
 
     torch.manual_seed(seed)
-    fusion = _widened(restore_fusion(base), len(base.classes), len(classes) - len(base.classes))
+    fusion = restore_fusion(base, len(classes) - len(base.classes))
     kept = {"taught/rows": taught[0].half().numpy(), "taught/targets": taught[1].numpy()}
     model = with_fusion(
         replace(base, name=name, classes=classes, arrays=base.arrays | kept),

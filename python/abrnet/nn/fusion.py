@@ -6,7 +6,6 @@ from torch import Tensor, nn
 from abrnet.inference.model_file import Model
 from abrnet.nn.bayesian import Head
 
-WIDTH, FEATURES, HIDDEN = 384, 192, 48
 # The paper's KL weight would switch the Bayesian branch off; this brings it to about one over the examples.
 KL_SHARE = 0.01
 
@@ -15,19 +14,20 @@ class Fusion(nn.Module):
     centre: Tensor
     scale: Tensor
 
-    def __init__(self, inputs: int, outputs: int) -> None:
+    def __init__(self, inputs: int, outputs: int, widths: tuple[int, int, int] = (384, 192, 48)) -> None:
         super().__init__()
+        first, features, hidden = widths
         self.register_buffer("centre", torch.zeros(inputs))
         self.register_buffer("scale", torch.ones(inputs))
         self.layers = nn.Sequential(
             nn.Dropout(0.15),
-            nn.Linear(inputs, WIDTH),
+            nn.Linear(inputs, first),
             nn.SiLU(),
             nn.Dropout(0.2),
-            nn.Linear(WIDTH, FEATURES),
+            nn.Linear(first, features),
             nn.SiLU(),
         )
-        self.head = Head(FEATURES, outputs, HIDDEN)
+        self.head = Head(features, outputs, hidden)
 
     def standardise_to(self, rows: Tensor) -> None:
         self.centre.copy_(rows.mean(0))
@@ -54,8 +54,16 @@ class DeployedFusion(nn.Module):
         return base / self.temperature, hidden
 
 
-def restore_fusion(model: Model) -> Fusion:
+def restore_fusion(model: Model, added_classes: int = 0) -> Fusion:
+    """Outputs for added classes follow the model's own. They begin as copies of `unknown`, which is what they were."""
     state = {name: torch.tensor(array) for name, array in model.part("fusion").items()}
-    fusion = Fusion(len(state["centre"]), len(state["head.base.bias"]))
+    unknown = len(model.classes)
+    outputs = [*range(unknown), *[unknown] * added_classes, *range(unknown, len(state["head.base.bias"]))]
+    for name in ("head.base.weight", "head.base.bias"):
+        state[name] = state[name][outputs]
+    for name in ("head.residual.mean", "head.residual.raw_spread"):
+        state[name] = state[name][:, outputs]
+    first, features, hidden = (len(state[f"{layer}.bias"]) for layer in ("layers.1", "layers.4", "head.branch.0"))
+    fusion = Fusion(len(state["centre"]), len(outputs), (first, features, hidden))
     fusion.load_state_dict(state)
     return fusion.eval()

@@ -141,7 +141,8 @@ def on_off(rng: Generator, count: int, width: float) -> Signal:
 
 
 def ofdm(rng: Generator, count: int, width: float) -> Signal:
-    used = int(log_uniform(rng, 24, max(32, min(1800, count * width / 3)))) // 2 * 2
+    most = max(32, min(128 if happens(rng, 0.3) else 1800, count * width / 3))
+    used = int(log_uniform(rng, 24, most)) // 2 * 2
     size = fft.next_fast_len(2 * used)
     prefix = int(size * rng.choice([0, 1 / 4, 1 / 8, rng.uniform(0.03, 0.45)], p=[0.25, 0.3, 0.15, 0.3]))
     length = fft.next_fast_len(int(count * width * size / used) + 1)
@@ -152,6 +153,12 @@ def ofdm(rng: Generator, count: int, width: float) -> Signal:
         grid[:, pilots] = rng.uniform(1, 1.5) * rng.choice([-1, 1], len(pilots))
     if happens(rng, 0.3):  # training symbols, which repeat within themselves
         grid[:: rng.integers(6, 50)] = grid[0] * (np.arange(used) % 2 == 0) * 2**0.5
+    elif happens(rng, 0.6):  # packets that open with sequences of low crest factor, as most standards' do
+        place, comb, period = np.arange(used), rng.choice([2, 4]), int(log_uniform(rng, 7, 120))
+        steady = phasor(np.pi * rng.choice([1, 1, 5, 7, 11]) * place**2 / used + rng.normal(0, 0.4, used))
+        sparse = phasor(np.pi * place**2 / used / comb + rng.normal(0, 0.4, used)) * (place % comb == 0) * comb**0.5
+        for index, symbol in enumerate([sparse, sparse, steady, steady]):
+            grid[index::period] = symbol
     grid[:, used // 2] *= happens(rng, 0.3)
     carriers = np.zeros((len(grid), size), np.complex64)
     carriers[:, np.arange(used) - used // 2] = grid

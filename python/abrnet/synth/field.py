@@ -38,7 +38,7 @@ SHARES = dict.fromkeys(TRANSMITTERS, 1.0) | {
     "AM-DSB": 1.3,
     "OOK": 1.4,
     "CPFSK": 1.2,
-    "OFDM": 1.2,
+    "OFDM": 1.7,
     "NBFM": 1.3,
 }
 WIDEST_DIRECT = 0.25  # wider signals are made oversampled, so that their skirts do not alias

@@ -16,6 +16,8 @@ from abrnet.labels import NOISE, UNKNOWN
 
 # The networks' outputs are the model's classes and then these.
 VERDICTS = (UNKNOWN, NOISE)
+# One tone can make the same waveform in either kind of FM, and then only its width in Hz tells them apart.
+NARROW_FM_UP_TO, WIDE_FM_FROM = 16e3, 60e3
 
 
 def fusion_input(base: Floats, features: Floats, counts: NDArray[Any], facts: Floats) -> Floats:
@@ -42,10 +44,16 @@ class FieldModel:
     def unclassified(self) -> Prediction:
         return summarise(np.empty((1, len(self.model.classes), 1), np.float32), np.array([False]))
 
-    def classify(self, observation: Observation) -> tuple[str, Prediction]:
+    def classify(self, observation: Observation, hertz: float) -> tuple[str, Prediction]:
+        """`hertz` is the signal's bandwidth, or 0 if that is not known."""
         base, features = self.network(observation.windows.view(np.float32))
         row = fusion_input(base, features, np.array([len(base)]), observation.facts[None])
         sampled = self.head.sample(*self.fusion(row))
+        if hertz and not NARROW_FM_UP_TO < hertz < WIDE_FM_FROM:
+            narrow, wide = map(self.model.classes.index, ("NBFM", "WBFM"))
+            kept, dropped = (narrow, wide) if hertz <= NARROW_FM_UP_TO else (wide, narrow)
+            sampled[:, kept] += sampled[:, dropped]
+            sampled[:, dropped] = 0
         classes = len(self.model.classes)
         mean = sampled.mean(axis=0)[:, 0]
         if mean[classes + VERDICTS.index(NOISE)] > 0.5:

@@ -39,7 +39,7 @@ def report_segment(model: FieldModel, segment: Segment, settings: Settings, star
     taken: list[Band] = []
     for band in candidates(segment, taken):
         observation = observe(segment, band, model.front_end, settings.sample_rate)
-        label, prediction = model.classify(observation)
+        label, prediction = model.classify(observation, band.width * settings.sample_rate)
         measured = _measure(segment, band, label, observation.on_share, settings.sample_rate)
         if label != NOISE and (settings.min_snr_db is None or measured.snr_db >= settings.min_snr_db):
             taken.append(band)

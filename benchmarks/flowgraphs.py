@@ -1,7 +1,11 @@
 """Whole flowgraphs. Those that take a size give the seconds that it took."""
 
 import os
+import subprocess
+import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,27 +16,8 @@ from gnuradio import abrnet, blocks, gr, pdu
 from abrnet.labels import WINDOW
 
 RADIO_RATE = 2.4e6
-LIVE_SECONDS = 3
+LIVE_SAMPLES = 4 * RADIO_RATE
 BURST = 8192
-
-
-class Radio(gr.sync_block):
-    """Gives samples over and over in real time, a packet when its last sample is due."""
-
-    def __init__(self, samples: Any, packet: int) -> None:
-        gr.sync_block.__init__(self, "radio", None, [np.complex64])
-        self.packets = samples[: len(samples) // packet * packet].reshape(-1, packet)
-        self.set_output_multiple(packet)
-        self.started = 0.0
-
-    def work(self, input_items: Any, output_items: Any) -> int:
-        packet, sent = self.packets.shape[1], self.nitems_written(0)
-        self.started = self.started or time.perf_counter()
-        if sent >= LIVE_SECONDS * RADIO_RATE:
-            return -1
-        time.sleep(max(0, self.started + (sent + packet) / RADIO_RATE - time.perf_counter()))
-        output_items[0][:packet] = self.packets[sent // packet % len(self.packets)]
-        return packet
 
 
 class Subscriber(gr.basic_block):
@@ -142,16 +127,45 @@ def bursts(folder: Path, size: int) -> float:
     return seconds
 
 
+@contextmanager
+def _radio(path: Path, packet: int) -> Iterator[tuple[Any, float]]:
+    """A source and the time of its first sample. Like a radio's driver, it does not run in our interpreter."""
+    start = time.time() + 0.5
+    arguments = map(str, (Path(__file__).with_name("radio.py"), path, RADIO_RATE, packet, LIVE_SAMPLES, start))
+    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE) as radio:
+        assert radio.stdout
+        yield blocks.file_descriptor_source(gr.sizeof_gr_complex, os.dup(radio.stdout.fileno()), False), start
+
+
+def _share_of_a_core(folder: Path, sink: Any) -> float:
+    graph = gr.top_block()
+    with _radio(folder / "signal.cf32", packet=8192) as (source, _):
+        graph.connect(source, sink)
+        used = time.process_time()
+        graph.run()
+        return 100 * (time.process_time() - used) * RADIO_RATE / LIVE_SAMPLES
+
+
 def live(folder: Path) -> dict[str, float]:
     """At a radio's pace. Latency runs from the moment when a window's last sample was due."""
-    radio, sink = Radio(_samples(folder, "frames"), packet=2048), Subscriber(lambda _: time.perf_counter())
-    _run([radio, abrnet.classifier("radioml", RADIO_RATE)], sink)
-    latency = 1e3 * (np.array(sink.kept) - radio.started - WINDOW * np.arange(1, len(sink.kept) + 1) / RADIO_RATE)
-    found = {
+    graph, classifier, key = gr.top_block(), abrnet.classifier("radioml", RADIO_RATE), pmt.intern("heard")
+    clock, store = pdu.add_system_time(key), blocks.message_debug()
+    graph.msg_connect(classifier, "out", clock, "pdu")
+    # Every message is timed, but keeping them all would time the machine's page faults.
+    some = pdu.pdu_filter(pmt.intern("label"), pmt.intern("BPSK"))
+    graph.msg_connect(clock, "pdu", some, "pdus")
+    graph.msg_connect(some, "pdus", store, "store")
+    with _radio(folder / "frames.cf32", packet=2048) as (source, start):
+        graph.connect(source, classifier)
+        graph.run()
+    kept = [abrnet.pdu_to_dict(store.get_message(index)) for index in range(store.num_messages())]
+    latency = [1e3 * (result["heard"] - start - (result["sample_start"] + WINDOW) / RADIO_RATE) for result in kept]
+
+    whole = _share_of_a_core(folder, abrnet.classifier("field", RADIO_RATE))
+    return {
         "Every window: median latency, ms": float(np.median(latency)),
         "Every window: 99th percentile latency, ms": float(np.quantile(latency, 0.99)),
+        "Field: % of one core, whole process": whole,
+        "Field: the same, less the source's own": whole
+        - _share_of_a_core(folder, blocks.null_sink(gr.sizeof_gr_complex)),
     }
-    stream = [Radio(_samples(folder, "signal"), packet=16384), abrnet.classifier("field", RADIO_RATE)]
-    used = time.process_time()
-    seconds = _run(stream)
-    return found | {"Field: % of one core, whole process": 100 * (time.process_time() - used) / seconds}

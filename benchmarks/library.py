@@ -29,7 +29,7 @@ def field(folder: Path, size: int) -> float:
 
 
 def make_inputs(folder: Path) -> None:
-    generate_windows(50, seed=1)[0].tofile(folder / "frames.cf32")
+    np.random.default_rng(0).permutation(generate_windows(50, seed=1)[0]).tofile(folder / "frames.cf32")
     signal = example_signal("QPSK", SIGNAL_SAMPLES).astype(np.complex64)
     signal.tofile(folder / "signal.cf32")
     for repeats in (2, 20):

@@ -106,7 +106,7 @@ def test_the_report_interval_can_be_set():
 
 
 def with_bursts():
-    samples, starts = noise(700_000), [40_000, 249_700, 281_000, 600_000]
+    samples, starts = noise(700_000), [40_000, 333_000, 374_700, 600_000]
     for index, start in enumerate(starts):
         samples[start : start + 800] += qpsk(800, 8, [0.2, -0.3][index % 2], 20, index)
     return samples, starts

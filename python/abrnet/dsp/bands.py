@@ -13,6 +13,7 @@ from abrnet.dsp.spectrum import FLOOR_WIDTH, Spectrum, wrap
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 LEAST_BINS = 6
 LEAST_LINE = 0.003  # of all the noise; receivers are full of weaker spurs
+CRUMBS = 0.005  # of the strongest signal; too little to change its band
 PROMINENT = 2.5  # times the floor
 
 
@@ -131,7 +132,8 @@ def find_bands(samples: Samples, spectrum: Spectrum, search: Search) -> list[Ban
     if search.offset is not None and search.bandwidth is not None:
         return _named_band(spectrum, power, search.offset, search.bandwidth)
 
-    pieces = find_pieces(power, spectrum.floor, spectrum.frames)
+    only_strongest = search.signals == 1 and search.offset is None
+    pieces = find_pieces(power, spectrum.floor, spectrum.frames, CRUMBS * only_strongest)
     groups = group_pieces(
         pieces, Rhythms(samples, spectrum), search.tries + 1 if search.offset is None else len(pieces)
     )

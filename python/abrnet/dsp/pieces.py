@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import chance_ratio
 
-MAX_PIECES = 48
+FIRST_FEW, MAX_PIECES = 5, 48
 LEAST_RATIO = 1.6  # to the floor; receivers' own passbands ripple by less
 EDGE_LEVEL, VALLEY_LEVEL = 0.02, 0.1  # of a piece's top
 DYNAMIC_RANGE = 10**-4.5
@@ -40,8 +40,13 @@ def line_power(excess: NDArray[np.float64]) -> tuple[int, float]:
     return peak, float(excess[max(0, peak - LINE_BINS // 2) : peak + LINE_BINS // 2 + 1].sum())
 
 
-def find_pieces(power: NDArray[np.float64], floor: NDArray[np.float64], frames: float) -> list[Piece]:
-    """Peel off the most prominent stretch of bins, again and again. The result is in order of frequency."""
+def find_pieces(
+    power: NDArray[np.float64], floor: NDArray[np.float64], frames: float, crumbs: float = 0
+) -> list[Piece]:
+    """Peel off the most prominent stretch of bins, again and again. The result is in order of frequency.
+
+    After the first few, it stops at pieces with less than the share `crumbs` of the strongest hump's power.
+    """
     size = len(power)
     widths = 2 ** np.arange(1, int(np.log2(size)))
     steps = np.maximum(1, widths // 4)
@@ -61,6 +66,8 @@ def find_pieces(power: NDArray[np.float64], floor: NDArray[np.float64], frames: 
             break
         starts, spans, needed, weight, found = (a[alive] for a in (starts, spans, needed, weight, found))
         best = int((found * weight).argmax())
+        if len(pieces) >= FIRST_FEW and found[best] < crumbs * max(p.power * (not p.is_line) for p in pieces):
+            break
         start, stop = _extent(excess_sum, floor, int(starts[best]), int(spans[best]), frames)
         # A taken stretch holds no excess, but smoothing reaches across a narrow one.
         own = np.maximum(excess[start:stop], 0)

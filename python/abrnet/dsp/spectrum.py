@@ -10,7 +10,7 @@ from scipy import fft, ndimage
 from abrnet.dsp import Samples
 
 MAX_BINS = 16384
-MAX_ANALYSED = 2**19  # samples; frames are spread over a longer segment, so its cost is bounded
+MAX_ANALYSED = 2**18  # samples; frames are spread over a longer segment, so its cost is bounded
 # The floor follows whatever is wider than this: the receiver's passband, or a signal that fills it.
 FLOOR_WIDTH = 0.4
 

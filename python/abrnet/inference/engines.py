@@ -15,6 +15,7 @@ from abrnet.inference.uncertainty import Floats
 Engine = Callable[[Floats], list[Floats]]
 
 BATCH = 64  # its activations fit the L2 cache
+SMALL_BATCH = 16
 
 
 def import_openvino() -> Any:
@@ -41,6 +42,9 @@ class CpuEngine:
         except RuntimeError as error:
             raise FileError(model.name, f"its {graph} graph cannot be loaded") from error
         self.buffers = [(r.get_input_tensor().data, [t.data for t in r.output_tensors]) for r in self.requests]
+        for request, (held_input, _) in zip(self.requests, self.buffers, strict=True):
+            held_input[:] = 0
+            request.infer()  # the first run is slow, and must not delay the first result
         self.batch = batch
         self.pool = ThreadPoolExecutor(threads)
 
@@ -67,7 +71,12 @@ class CpuEngine:
 def network_engine(model: Model, device: str, threads: int) -> Engine:
     """Takes unit-power windows as float32 [N, 256], I and Q interleaved."""
     if device == "cpu":
-        return CpuEngine(model, "network", threads=threads)
+        full = CpuEngine(model, "network", threads=threads)
+        if model.mode == "field":
+            return full
+        # A live stream brings a few windows at a time, and padding them to a full batch would take a whole core.
+        small = CpuEngine(model, "network", SMALL_BATCH)
+        return lambda rows: (small if len(rows) <= BATCH - SMALL_BATCH else full)(rows)
     try:
         from abrnet.nn.deployed import TorchEngine
     except ImportError as error:

@@ -15,7 +15,7 @@ from abrnet.inference.report import Report
 from abrnet.inference.settings import Settings
 from abrnet.labels import UNKNOWN, WINDOW
 
-REPORT_SECONDS = 0.25
+REPORT_SECONDS = 1 / 3
 SPAN_WITHOUT_RATE = 2**17
 MAX_DEFAULT_SPAN, MAX_SPAN = 2**22, 2**25
 # Seen with a span and reported with the next, so that the end of a burst is never left as a sliver.

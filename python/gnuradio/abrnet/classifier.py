@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
 """The stream classifier as a block."""
 
+import gc
 import logging
 import threading
 import time
@@ -27,6 +28,7 @@ CHUNK = 2**17  # the most samples in one call of work()
 # The input buffer is a little over twice these. The block is behind once it is half full.
 BUFFER_SECONDS = 0.1  # rides out the work on a field report
 LEAST_BUFFER, MOST_BUFFER = {"wait": CHUNK, "skip": 2**19}, 2**22
+GATHER_SECONDS = 0.03
 MAX_BACKLOG = 2048  # unread messages, of about 3 kB each
 PATIENCE = 0.005  # seconds to wait for subscribers before the scheduler gets a chance to stop the block
 RADIO_COMMANDS = {"freq": "center_freq", "rate": "sample_rate"}  # as UHD and Soapy sources name them
@@ -94,10 +96,13 @@ class classifier(gr.sync_block):
         self._behind_since: tuple[float, int] | None = None
         self._warned_of_overload = self._interrupted = False
         self._run = self._taken = 0
+        self._started = 0.0
         self._ask_for_large_buffer()
         self.message_port_register_out(OUT)
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
+        if self.model.mode == "window":
+            gc.collect()  # else the garbage of start-up is collected mid-stream, and delays messages by tens of ms
 
     @property
     def model(self) -> Model:
@@ -154,7 +159,7 @@ class classifier(gr.sync_block):
             self._stream.restart(state.position)
         # unlock() empties the buffers and zeroes GNU Radio's count of samples, but ours goes on.
         self._interrupted = state.run == self._run
-        self._run, self._taken = state.run, state.position
+        self._run, self._taken, self._started = state.run, state.position, time.monotonic()
         return True
 
     def stop(self) -> bool:
@@ -205,7 +210,16 @@ class classifier(gr.sync_block):
             # A subscriber that reads `done` first would leave its last messages unread.
             if publisher.wait_for_subscribers(0, PATIENCE):
                 return count
+        self._let_samples_gather(state)
         return count - 1
+
+    def _let_samples_gather(self, state: InputState) -> None:
+        """Waking for each of a radio's packets costs as much as the field reports. A file runs ahead of the clock."""
+        rate = self._stream.sample_rate
+        if rate and self.model.mode == "field" and not state.done:
+            ahead = state.position / rate - (time.monotonic() - self._started)
+            if ahead < GATHER_SECONDS:
+                time.sleep(min(GATHER_SECONDS, state.capacity / rate / 8))
 
     def _ask_for_large_buffer(self) -> None:
         """The multiple is the only say that a block has in the size of its input buffer."""

@@ -30,7 +30,9 @@ class Dongle(gr.hier_block2):
     def get_setting_info(self, *_):
         return []
 
-    set_sample_rate = set_gain_mode = set_frequency = set_frequency_correction = set_gain = _ignore
+    set_sample_rate = get_gain_mode = set_gain_mode = write_setting = set_frequency = set_frequency_correction = (
+        set_gain
+    ) = _ignore
 
 
 def shown_once(graph, is_ready):

@@ -52,7 +52,8 @@ def _measure(spectrum: Spectrum, power: NDArray[np.float64], floor: NDArray[np.f
     total = max(float(excess.sum()), 1e-3 * float(floor[start:stop].sum()))
     peak, carrier = line_power(excess)
     is_line = carrier > 0.85 * total
-    if carrier > 0.3 * total and not is_line | (stop - start < 3 * LINE_BINS):
+    # A carrier is turned down, so that the band is as wide as its sidebands.
+    if carrier > 0.3 * total and not is_line and stop - start >= 3 * LINE_BINS:
         carrier_bins = slice(max(0, peak - LINE_BINS), peak + LINE_BINS + 1)
         excess[carrier_bins] = np.minimum(excess[carrier_bins], (total - carrier) / (2 * LINE_BINS))
     elif is_line and total - carrier > 0.002 * total:

@@ -44,16 +44,19 @@ class FieldModel:
     def unclassified(self) -> Prediction:
         return summarise(np.empty((1, len(self.model.classes), 1), np.float32), np.array([False]))
 
-    def classify(self, observation: Observation, hertz: float) -> tuple[str, Prediction]:
-        """`hertz` is the signal's bandwidth, or 0 if that is not known."""
-        base, features = self.network(observation.windows.view(np.float32))
-        row = fusion_input(base, features, np.array([len(base)]), observation.facts[None])
-        sampled = self.head.sample(*self.fusion(row))
+    def _settle_fm(self, sampled: Floats, hertz: float) -> None:
         if hertz and not NARROW_FM_UP_TO < hertz < WIDE_FM_FROM:
             narrow, wide = map(self.model.classes.index, ("NBFM", "WBFM"))
             kept, dropped = (narrow, wide) if hertz <= NARROW_FM_UP_TO else (wide, narrow)
             sampled[:, kept] += sampled[:, dropped]
             sampled[:, dropped] = 0
+
+    def classify(self, observation: Observation, hertz: float) -> tuple[str, Prediction]:
+        """`hertz` is the signal's bandwidth, or 0 if that is not known."""
+        base, features = self.network(observation.windows.view(np.float32))
+        row = fusion_input(base, features, np.array([len(base)]), observation.facts[None])
+        sampled = self.head.sample(*self.fusion(row))
+        self._settle_fm(sampled, hertz)
         classes = len(self.model.classes)
         mean = sampled.mean(axis=0)[:, 0]
         if mean[classes + VERDICTS.index(NOISE)] > 0.5:

@@ -88,7 +88,9 @@ def test_scale_attention_weighs_and_joins_four_branches():
     branches = np.maximum(branches, 0)
     w1, b1, w2, b2 = map(values, module.gate.parameters())
     weights = special.softmax(w2 @ np.maximum(w1 @ branches.mean(2).ravel() + b1, 0) + b2)
-    np.testing.assert_allclose(values(module(iq))[0], np.concatenate(weights[:, None, None] * branches), atol=1e-5)
+    np.testing.assert_allclose(
+        values(module(iq))[0, :, 0], np.concatenate(weights[:, None, None] * branches), atol=1e-5
+    )
 
 
 def test_the_head_adds_a_fifth_of_a_gaussian_residual():

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from abrnet.nn.pooling import time_average
+from abrnet.nn.maps import Convolution, as_maps, time_average
 
 MAX_PHASE = math.pi / 2
 MAX_LOG_GAIN = 0.25
@@ -36,13 +36,13 @@ class RadioAlign(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         # The context is averaged over time, so a stride costs it little.
-        self.context = nn.Conv1d(2, 32, 7, stride=7)
+        self.context = Convolution(2, 32, 7, stride=7)
         self.estimator = nn.Linear(32, 3)
         nn.init.zeros_(self.estimator.weight)
         nn.init.zeros_(self.estimator.bias)
 
     def estimate(self, iq: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        return bound(self.estimator(time_average(self.context(iq).relu())))
+        return bound(self.estimator(time_average(self.context(as_maps(iq)).relu())).float())
 
     def forward(self, iq: Tensor) -> Tensor:
         return transform(iq, *self.estimate(iq))

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from abrnet.nn.pooling import time_average
+from abrnet.nn.maps import as_maps, convolve, time_average
 
 KERNELS = (3, 5, 7, 9)
 
@@ -26,7 +26,7 @@ class RowFilters(nn.Module):
         taps = torch.cat([functional.pad(t, [(self.length - t.shape[1]) // 2] * 2) for t in self.taps])
         weight = (taps[:, None, None] * torch.eye(2, device=taps.device)[..., None]).flatten(0, 1)
         bias = self.bias[:, None].expand(-1, 2).flatten()
-        return functional.conv1d(iq, weight, bias, padding=self.length // 2).relu()
+        return convolve(as_maps(iq), weight, bias, padding=self.length // 2).relu()
 
 
 class ScaleAttention(nn.Module):
@@ -42,4 +42,4 @@ class ScaleAttention(nn.Module):
     def forward(self, iq: Tensor) -> Tensor:
         responses = self.branches(iq)
         weights = self.weigh(responses)[:, :, None].expand(-1, -1, responses.shape[1] // len(KERNELS))
-        return responses * weights.flatten(1)[..., None]
+        return responses * weights.flatten(1)[..., None, None]

@@ -13,7 +13,7 @@ LEAST_RANGE = 0.05  # of the widest channel's
 
 
 def _scales(*maps: Tensor) -> Tensor:
-    ranges = torch.stack([held.amax(2).quantile(0.998, dim=0) for held in maps]).clamp(min=1e-6)
+    ranges = torch.stack([held.amax((2, 3)).quantile(0.998, dim=0) for held in maps]).clamp(min=1e-6)
     return (ranges / ranges.amax(1, keepdim=True)).amax(0).clamp(min=LEAST_RANGE) ** STRENGTH
 
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 import onnx
+import onnxscript
 import torch
 from torch import Tensor, nn
 
 from abrnet.inference.model_file import Model
-from abrnet.io.tensor_file import Arrays
+from abrnet.io.tensor_file import MAX_BYTES, Arrays
 from abrnet.nn.deployed import DeployedNetwork, float_model, packed_weights
-from abrnet.nn.deployed import packed_posterior as packed_posterior
 from abrnet.nn.equalise import equalised
 from abrnet.nn.network import ABRNet
 from abrnet.nn.quantise import quantise
@@ -28,6 +28,8 @@ def to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
         warnings.simplefilter("ignore")
         program = torch.onnx.export(module.eval(), (example,), dynamic_shapes=({0: "rows"},), verbose=False)
     assert program is not None
+    # By default the exporter folds only small constants, and so no large convolution's batch norm.
+    onnxscript.optimizer.optimize(program.model, input_size_limit=MAX_BYTES, output_size_limit=MAX_BYTES)
     model = program.model_proto
     # The exporter's notes hold stack traces, with the paths of whoever trained the model.
     graph = model.graph

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from abrnet.nn.align import RadioAlign
 from abrnet.nn.attention import RowFilters, ScaleAttention
 from abrnet.nn.bayesian import Head
-from abrnet.nn.pooling import time_average
+from abrnet.nn.maps import Convolution, time_average
 
 
 @dataclass(frozen=True)
@@ -41,8 +41,8 @@ def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu")
 
 
 def normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
-    conv = nn.Conv1d(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False)
-    return nn.Sequential(conv, nn.BatchNorm1d(outputs))
+    conv = Convolution(inputs, outputs, kernel, stride, padding=(kernel - 1) // 2, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs))
 
 
 class ResidualStage(nn.Module):
@@ -78,4 +78,8 @@ class ABRNet(nn.Module):
 
     def forward(self, iq: Tensor, draws: int) -> tuple[Tensor, Tensor]:
         """Return logits [draws, N, classes] and the KL term."""
-        return self.head(self.embed(iq), draws)
+        # bfloat16 trains a third faster, unless it has to be emulated.
+        halved = self.training and iq.is_cpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
+        with torch.autocast("cpu", enabled=halved):
+            features = self.embed(iq)
+        return self.head(features.float(), draws)

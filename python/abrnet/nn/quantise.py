@@ -43,8 +43,8 @@ def _best_step(values: Floats) -> np.float32:
 
 def _round_weights(weights: Floats, inputs: Floats, stride: int) -> tuple[NDArray[np.int8], Floats]:
     """Round one weight at a time, and let the later ones make up for its error on these inputs."""
-    outputs, _, taps = weights.shape
-    padded = np.pad(inputs, [(0, 0), (0, 0), [(taps - 1) // 2] * 2])
+    outputs, _, _, taps = weights.shape
+    padded = np.pad(inputs[:, :, 0], [(0, 0), (0, 0), [(taps - 1) // 2] * 2])
     patches = np.lib.stride_tricks.sliding_window_view(padded, taps, axis=2)[:, :, ::stride]
     patches = patches.transpose(0, 2, 1, 3).reshape(-1, weights[0].size)
     gram = (patches.T @ patches).astype(np.float64)
@@ -77,7 +77,7 @@ def quantise(model: onnx.ModelProto, rows: Floats) -> None:
     for node in graph.node:
         if node in convolutions:
             name = node.input[1]
-            stride = helper.get_node_attr_value(node, "strides")[0]
+            stride = helper.get_node_attr_value(node, "strides")[1]
             rounded, steps = _round_weights(numpy_helper.to_array(stored[name]), seen[node.input[0]], stride)
             graph.initializer.remove(stored[name])
             packed = [constant(f"{name}.int8", rounded), constant(f"{name}.step", steps)]

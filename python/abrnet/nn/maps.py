@@ -1,0 +1,24 @@
+"""Feature maps are [N, C, 1, L], channels last. Torch has that layout only in 2-D, and trains twice as fast in it."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def as_maps(iq: Tensor) -> Tensor:
+    return iq[:, :, None].contiguous(memory_format=torch.channels_last)
+
+
+def convolve(maps: Tensor, taps: Tensor, bias: Tensor | None, stride: int = 1, padding: int = 0) -> Tensor:
+    """`taps` are [outputs, inputs, length]."""
+    return functional.conv2d(maps, taps[:, :, None], bias, (1, stride), (0, padding))
+
+
+class Convolution(nn.Conv1d):
+    def forward(self, maps: Tensor) -> Tensor:
+        return convolve(maps, self.weight, self.bias, self.stride[0], int(self.padding[0]))
+
+
+def time_average(maps: Tensor) -> Tensor:
+    """To [N, C]. Exported as a pool it reads the convolutions' layout; `mean` costs a transpose."""
+    return functional.avg_pool2d(maps, (1, maps.shape[-1])).flatten(1)

@@ -156,6 +156,17 @@ def test_ablate_resumes_where_it_stopped_and_keeps_to_one_protocol(tmp_path, mon
 
     assert main([*command, "--epochs", "2"]) == 1
     assert "ablation.json: its runs differ in epochs" in capsys.readouterr().err
+    assert main([*command, "--preset", "augmented"]) == 1
+    assert "ablation.json: its runs differ in preset" in capsys.readouterr().err
     assert main(["ablate", "--show", "--plot", "stages.png"]) == 0
     assert (tmp_path / "stages.png").read_bytes().startswith(b"\x89PNG")
     assert f"{whole['stages']['Base']['metrics']['accuracy']['mean']:.2%} ±" in capsys.readouterr().out
+
+
+def test_ablate_can_train_the_whole_network_alone_under_another_preset(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.savez("easy.npz", **easy_arrays(10))
+    [found] = printed(capsys, "ablate", "easy.npz", "--preset", "augmented", "--whole-only", "--epochs", "1")
+    assert (found["protocol"]["preset"], found["protocol"]["batch_size"]) == ("augmented", 256)
+    [(stage, summary)] = found["stages"].items()
+    assert (stage, summary["seeds"], summary["gains"]) == ("+ Bayesian branch", [2026, 891, 2685, 7620, 8387], {})

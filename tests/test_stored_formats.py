@@ -1,4 +1,4 @@
-"""Files that version 0.1.0 wrote, which every later release must open. Never make them again."""
+"""Files of each format version, which every later release must open. Never make them again."""
 
 import json
 import shutil
@@ -62,25 +62,20 @@ def test_the_checkpoint_resumes(dataset, tmp_path):
 
 
 def test_the_ablation():
-    assert [run.parameters for run in load_ablation(STORED / "ablation-1.json").runs] == [
-        247651,
-        248230,
-        248842,
-        282512,
-    ]
+    ablation = load_ablation(STORED / "ablation-1.json")
+    assert [run.parameters for run in ablation.runs] == [247651, 248230, 248842, 282512]
+    assert ablation.protocol == json.loads((STORED / "ablation-1.json").read_text())["protocol"] | {"preset": "paper"}
 
 
 @pytest.mark.parametrize("name", READERS)
 def test_a_newer_version_is_refused_by_name(name, tmp_path):
-    path, kind = (
-        tmp_path / name,
-        {"abrnet": "model", "checkpoint": "checkpoint", "json": "ablation"}[name.split(".")[1]],
-    )
+    path = tmp_path / name
+    kind = {".abrnet": "model", ".checkpoint": "checkpoint", ".json": "ablation"}[path.suffix]
     if kind == "ablation":
-        path.write_text(json.dumps(json.loads((STORED / name).read_text()) | {"format_version": 2}))
+        path.write_text(json.dumps(json.loads((STORED / name).read_text()) | {"format_version": 99}))
     else:
-        write_tensor_file(path, kind, 2, *read_tensor_file(STORED / name, kind, 1))
-    with pytest.raises(FileError, match=f"{name}: {kind} format 2 needs a newer gr-abrnet"):
+        write_tensor_file(path, kind, 99, *read_tensor_file(STORED / name, kind, 1))
+    with pytest.raises(FileError, match=f"{name}: {kind} format 99 needs a newer gr-abrnet"):
         READERS[name](path)
 
 

@@ -17,10 +17,12 @@ from abrnet.errors import FileError
 from abrnet.evaluation.split import frame_keys, split_dataset, splits_of
 from abrnet.inference.model_file import load_model
 from abrnet.io.datasets import load_dataset, regenerated_dataset
+from abrnet.io.datasets.dataset import from_arrays
 from abrnet.io.tensor_file import read_tensor_file
 from abrnet.nn import training, window_training
+from abrnet.nn.augmentation import augmented
 from abrnet.nn.schedule import Schedule, paper_schedule
-from abrnet.nn.window_training import dataset_source, recipe_source, train
+from abrnet.nn.window_training import augmented_source, dataset_source, recipe_source, train
 from abrnet_cli.main import main
 from dataset_files import write_hdf5
 from training_runs import EASY_CLASSES, TINY, easy_arrays, easy_dataset, interrupted
@@ -122,6 +124,39 @@ def test_fresh_frames_and_averaged_weights_resume_too_but_not_as_another_run(tmp
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(
+    ("progress", "rows", "forms"), [(0, {1, 3}, 68), (0.5, {0, 1, 2, 3}, 68), (0.8, {0, 1, 2, 3}, 17)]
+)
+def test_augmentation_shifts_always_flips_until_late_and_starts_with_clean_frames(progress, rows, forms):
+    labels, frame = torch.arange(4).repeat(500), np.arange(1, 257, dtype=np.float32).reshape(2, 128)
+    inputs = torch.from_numpy(frame) * (1 + labels[:, None, None])
+    varied, answers = augmented((inputs, labels), labels.numpy() % 2 == 1, progress, np.random.default_rng(0))
+    assert (len(answers), set(answers.tolist())) == (2000, rows)
+    shifted = [np.pad(frame, [(0, 0), (8, 8)])[:, start : start + 128] for start in range(17)]
+    possible = [sign * form[:, ::way] for sign in (1, -1) for way in (1, -1) for form in shifted][:forms]
+    found = (varied / (1 + answers[:, None, None])).numpy()
+    np.testing.assert_array_equal(np.unique(found, axis=0), np.unique(possible, axis=0))
+
+
+def test_augmented_training_starts_on_the_higher_snr_labels_and_resumes_only_as_itself(tmp_path):
+    arrays, schedule = easy_arrays(), Schedule(10, 32, 0.02)
+    arrays["iq"][::7] = 0
+    dataset = from_arrays("easy", **arrays)
+    plain, split = dataset_source(dataset)
+    kept = split.train[split.train % 7 != 0]
+    assert plain.clean[dataset.snr[kept] >= 16].all()
+    assert not plain.clean[dataset.snr[kept] == 12].any()
+
+    source, checkpoint = augmented_source(plain, schedule), tmp_path / "state"
+    with pytest.raises(InterruptedError):
+        train(replace(source, examples_for=interrupted(source.examples_for, 5)), TINY, schedule, checkpoint)
+    with pytest.raises(FileError, match="differs in augmentation"):
+        train(plain, TINY, schedule, checkpoint)
+    (resumed, provenance), (unbroken, _) = train(source, TINY, schedule, checkpoint), train(source, TINY, schedule)
+    torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+    assert provenance["validation_accuracy"] > 0.9
+
+
 def test_the_papers_protocol_keeps_the_epoch_that_validates_best(monkeypatch):
     source, states = dataset_source(easy_dataset())[0], []
     truth = source.validation[1]
@@ -185,6 +220,7 @@ def test_two_torchrun_ranks_train_one_model(easy_file, tmp_path, capsys):
         ("easy.npz --checkpoint model.abrnet", "model.abrnet: the command also needs this file"),
         ("easy.npz --checkpoint few.npz", "few.npz: not a gr-abrnet checkpoint"),
         ("easy.npz --teacher radioml", "radioml: a teacher must label every window as one of AM-DSB, AM-SSB, BPSK"),
+        ("radioml --preset augmented --frames-per-cell 1", "--preset augmented is for a dataset"),
         ("few.npz", "few.npz: a 6:2:2 split needs 5 frames"),
         ("silent.npz", "silent.npz: too few of its frames have any finite energy"),
         ("reserved.npz", "reserved.npz: training needs two classes or more, none named noise"),

@@ -20,7 +20,7 @@ from abrnet.evaluation.ablation import (
 from abrnet.evaluation.tables import markdown
 from abrnet.io.atomic import atomic_write
 from abrnet.io.datasets import load_dataset, regenerated_dataset
-from abrnet.nn.schedule import PAPER_BATCH_SIZE, PAPER_EPOCHS, paper_schedule
+from abrnet.nn.schedule import AUGMENTED, PRESETS, preset_schedule
 from abrnet_cli import arguments
 
 
@@ -28,8 +28,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("dataset", nargs="?", metavar="DATASET", help="a RadioML file (default: regenerated frames)")
     add("-o", "--output", type=Path, default="ablation.json", metavar="FILE", help="finished runs, to resume from")
-    add("--epochs", type=arguments.epochs, default=PAPER_EPOCHS, metavar="N", help="for each run (%(default)s)")
-    add("--batch-size", type=arguments.batch_size, default=PAPER_BATCH_SIZE, metavar="N", help="(%(default)s)")
+    add("--preset", choices=PRESETS, default="paper", help="how to train (default %(default)s)")
+    add("--epochs", type=arguments.epochs, metavar="N", help="for each run (default: the preset's)")
+    add("--batch-size", type=arguments.batch_size, metavar="N", help="(default: the preset's)")
+    add("--whole-only", action="store_true", help="train only the last stage, which is the whole network")
     add("--seeds", type=arguments.seed, nargs="+", default=SEEDS, metavar="N", help="(default: the paper's five)")
     add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="at most N of each class and SNR")
     add("--show", action="store_true", help="print the tables of the finished runs, and train nothing")
@@ -64,12 +66,14 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     from abrnet.nn.deployed import TorchEngine, float_model
     from abrnet.nn.network import Architecture
     from abrnet.nn.training import device_name, training_device
-    from abrnet.nn.window_training import dataset_source, train
+    from abrnet.nn.window_training import augmented_source, dataset_source, train
 
     stored = load_ablation(args.output) if args.output.exists() else None
     dataset = load_dataset(args.dataset) if args.dataset else regenerated_dataset(args.frames_per_cell or 1000)
     source, split = dataset_source(dataset, args.frames_per_cell)
-    protocol = source.description | {"epochs": args.epochs, "batch_size": args.batch_size}
+    schedules = [preset_schedule(args.preset, args.epochs, args.batch_size, seed) for seed in args.seeds]
+    protocol = {name: value for name, value in source.description.items() if name != "augmentation"}
+    protocol |= {"preset": args.preset, "epochs": schedules[0].epochs, "batch_size": schedules[0].batch_size}
     if not args.dataset:
         del protocol["fingerprint"]  # the generator's last bits depend on the processor
     ablation = stored or Ablation(protocol)
@@ -79,14 +83,15 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
 
     device = training_device()
     # Seed by seed, so that an ablation cut short still has whole pairs.
-    for seed in args.seeds:
-        for stage, modules in STAGES.items():
+    for schedule in schedules:
+        seed, frames = schedule.seed, augmented_source(source, schedule) if args.preset == AUGMENTED else source
+        for stage, modules in list(STAGES.items())[-1 if args.whole_only else 0 :]:
             if any((run.stage, run.seed) == (stage, seed) for run in ablation.runs):
                 continue
             print(f"{stage}, seed {seed}", file=sys.stderr)
             started = time.monotonic()
             architecture = Architecture(len(source.classes), **modules)  # type: ignore[arg-type]
-            network, provenance = train(source, architecture, paper_schedule(args.epochs, args.batch_size, seed))
+            network, provenance = train(frames, architecture, schedule)
             model = float_model(network, stage, source.classes, provenance)
             classifier = WindowClassifier(model, Settings(device=str(device)), TorchEngine(model, str(device)))
             metrics = headline(score(classifier, dataset, split.test))

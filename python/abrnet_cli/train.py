@@ -6,13 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abrnet.errors import FileError, SettingError
-from abrnet.nn.schedule import cosine_schedule, paper_schedule
+from abrnet.nn.schedule import AUGMENTED, PRESETS, preset_schedule
 from abrnet_cli import arguments, train_field
 
 if TYPE_CHECKING:
     from abrnet.inference.model_file import Model
 
-PRESETS = {"paper": paper_schedule, "cosine": cosine_schedule}
 MODULES = {"align": "RadioAlign", "attention": "scale attention", "bayesian": "the Bayesian branch"}
 
 
@@ -22,9 +21,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("sources", nargs="+", metavar="SOURCE", help=sources)
     add("-o", "--output", type=Path, default="model.abrnet", metavar="FILE", help="(default %(default)s)")
     add("--force", action="store_true", help="replace the output if it exists")
-    add("--preset", choices=PRESETS, help="optimiser and schedule (default: paper for a file, cosine for radioml)")
-    add("--epochs", type=arguments.epochs, metavar="N", help="(default: 100 for paper, 90 for cosine)")
-    add("--batch-size", type=arguments.batch_size, metavar="N", help="over all ranks (default: 512, or 2048)")
+    add("--preset", choices=PRESETS, help="how to train (default: paper for a file, cosine for radioml)")
+    add("--epochs", type=arguments.epochs, metavar="N", help="(default: the preset's)")
+    add("--batch-size", type=arguments.batch_size, metavar="N", help="over all ranks (default: the preset's)")
     add("--seed", type=arguments.seed, default=0, metavar="N", help="(default %(default)s)")
     add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="of each class and SNR (all, or 1000)")
     add("--checkpoint", type=Path, metavar="FILE", help="resumed if it exists (default: OUTPUT.checkpoint)")
@@ -65,12 +64,15 @@ def _window_model(args: argparse.Namespace, checkpoint: Path) -> "Model":
     from abrnet.nn.deployed import restore_network
     from abrnet.nn.export import export_network
     from abrnet.nn.network import WIDE, Architecture
-    from abrnet.nn.window_training import dataset_source, recipe_source, train
+    from abrnet.nn.window_training import augmented_source, dataset_source, recipe_source, train
 
     if name == "radioml":
         source, preset = recipe_source(args.frames_per_cell or 1000, args.seed), "cosine"
     else:
         source, preset = dataset_source(load_dataset(name), args.frames_per_cell)[0], "paper"
+    schedule = preset_schedule(args.preset or preset, args.epochs, args.batch_size, args.seed)
+    if args.preset == AUGMENTED:
+        source = augmented_source(source, schedule)
     teacher = None
     if args.teacher:
         taught_by = load_model(args.teacher)
@@ -80,10 +82,8 @@ def _window_model(args: argparse.Namespace, checkpoint: Path) -> "Model":
         description = source.description | {"teacher_provenance": taught_by.provenance}
         source = replace(source, description=description, arrays=with_frames_seen_by(taught_by, source.arrays))
 
-    chosen = {name: value for name in ("epochs", "batch_size", "seed") if (value := getattr(args, name)) is not None}
     shape = {module: getattr(args, module) for module in MODULES} | (WIDE if args.wide else {})
-    architecture, schedule = Architecture(len(source.classes), **shape), PRESETS[args.preset or preset](**chosen)
-    network, provenance = train(source, architecture, schedule, checkpoint, teacher)
+    network, provenance = train(source, Architecture(len(source.classes), **shape), schedule, checkpoint, teacher)
     model = export_network(network, args.output.stem, source.classes, source.validation[0], provenance)
     model.arrays |= source.arrays
     return model

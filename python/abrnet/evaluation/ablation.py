@@ -12,7 +12,7 @@ from abrnet.errors import FileError
 from abrnet.evaluation.tables import HEADLINES, Table, figure_text
 from abrnet.io.atomic import atomic_write
 
-KIND, FORMAT_VERSION = "ablation", 1
+KIND, FORMAT_VERSION = "ablation", 2
 MAX_BYTES = 2**24
 SEEDS = (2026, 891, 2685, 7620, 8387)
 STAGES = {
@@ -57,6 +57,8 @@ def load_ablation(path: Path) -> Ablation:
         if (version := stored["format_version"]) > FORMAT_VERSION:
             raise FileError(path, f"{KIND} format {version} needs a newer gr-abrnet; this reads {FORMAT_VERSION}")
         ablation = Ablation(dict(stored["protocol"]), [Run(**run) for run in stored["runs"]])
+        if version == 1:
+            ablation.protocol["preset"] = "paper"  # the only one that there was
         for run in ablation.runs:
             np.array([run.seed, run.parameters, run.seconds, *(run.metrics[name] for name in HEADLINES)], float)
     except (KeyError, TypeError, ValueError, RecursionError) as error:
@@ -85,16 +87,16 @@ def summarise(ablation: Ablation) -> dict[str, Any]:
         ours, theirs = ablation.by_seed(stage, metric), ablation.by_seed(other, metric)
         return [value - theirs[seed] for seed, value in ours.items() if seed in theirs]
 
-    names, summary = list(STAGES), {}
+    names, summary = [stage for stage in STAGES if any(run.stage == stage for run in ablation.runs)], {}
     for index, stage in enumerate(names):
-        if runs := [run for run in ablation.runs if run.stage == stage]:
-            others = dict.fromkeys([names[0], names[index - 1]] if index else [])
-            summary[stage] = {
-                "seeds": [run.seed for run in runs],
-                "parameters": runs[0].parameters,
-                "metrics": {name: describe(list(ablation.by_seed(stage, name).values())) for name in HEADLINES},
-                "gains": {other: {name: describe(gains(stage, other, name)) for name in HEADLINES} for other in others},
-            }
+        runs = [run for run in ablation.runs if run.stage == stage]
+        others = dict.fromkeys([names[0], names[index - 1]] if index else [])
+        summary[stage] = {
+            "seeds": [run.seed for run in runs],
+            "parameters": runs[0].parameters,
+            "metrics": {name: describe(list(ablation.by_seed(stage, name).values())) for name in HEADLINES},
+            "gains": {other: {name: describe(gains(stage, other, name)) for name in HEADLINES} for other in others},
+        }
     return summary
 
 
@@ -118,4 +120,4 @@ def summary_tables(summary: dict[str, Any]) -> list[Table]:
         for other, gains in found["gains"].items():
             cells = [gain(gains[name], layout) for name, (_, layout) in HEADLINES.items()]
             paired.append([stage, other, interval(gains["accuracy"], "+.2%"), *cells])
-    return [stages, paired]
+    return [stages, paired] if len(summary) > 1 else [stages]

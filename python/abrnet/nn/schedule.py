@@ -1,11 +1,13 @@
 """How long and how fast to train."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 KL_WEIGHT = 5e-4
 TRAINING_DRAWS = 3
-PAPER_EPOCHS, PAPER_BATCH_SIZE = 100, 512  # our choice: the paper gives neither
+AUGMENTED = "augmented"  # the preset that also varies a dataset's frames
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,24 @@ class Schedule:
         return KL_WEIGHT * min(1.0, epoch / self.kl_warmup_epochs)
 
 
-def paper_schedule(epochs: int = PAPER_EPOCHS, batch_size: int = PAPER_BATCH_SIZE, seed: int = 0) -> Schedule:
-    """The paper's protocol. A shorter run keeps its proportions."""
+def paper_schedule(epochs: int = 100, batch_size: int = 512, seed: int = 0) -> Schedule:
+    """The paper's protocol, which leaves these two numbers open. A shorter run keeps its proportions."""
     return Schedule(epochs, batch_size, 1e-3, 1e-4, min(30, 0.3 * epochs), max(1, epochs // 5), seed)
 
 
 def cosine_schedule(epochs: int = 90, batch_size: int = 2048, seed: int = 0) -> Schedule:
     """The schedule of the bundled `radioml` model."""
     return Schedule(epochs, batch_size, kl_warmup_epochs=min(30, epochs / 3), seed=seed)
+
+
+PRESETS: dict[str, Callable[..., Schedule]] = {
+    "paper": paper_schedule,
+    "cosine": cosine_schedule,
+    AUGMENTED: partial(cosine_schedule, epochs=50, batch_size=256),
+}
+
+
+def preset_schedule(preset: str, epochs: int | None, batch_size: int | None, seed: int) -> Schedule:
+    """None leaves a number to the preset."""
+    chosen = {"epochs": epochs, "batch_size": batch_size}
+    return PRESETS[preset](seed=seed, **{name: value for name, value in chosen.items() if value})

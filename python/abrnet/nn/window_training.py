@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,18 +12,20 @@ from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
-from abrnet.errors import FileError
+from abrnet.errors import FileError, SettingError
 from abrnet.evaluation.split import Split, split_arrays, split_dataset
 from abrnet.io.datasets import Dataset
 from abrnet.io.tensor_file import Arrays
 from abrnet.labels import NOISE, RADIOML_CLASSES, UNKNOWN, WINDOW
+from abrnet.nn.augmentation import AUGMENTATION, augmented
 from abrnet.nn.network import ABRNet, Architecture, as_input
-from abrnet.nn.schedule import Schedule
+from abrnet.nn.schedule import AUGMENTED, Schedule
 from abrnet.nn.training import Examples, fit, training_device
 from abrnet.synth.radioml import RECIPE, generate_windows
 
 VARIED_SHARE = 0.25
-TRAINING_STREAM, VALIDATION_STREAM = 1, 2  # keep both apart from what `abrnet generate` makes of any seed
+# These keep their draws apart from each other, and from what `abrnet generate` makes of any seed.
+TRAINING_STREAM, VALIDATION_STREAM, AUGMENTATION_STREAM = 1, 2, 3
 MAX_WINDOWS = 4_000_000  # held in memory, at 1 KiB each
 
 
@@ -36,13 +38,15 @@ class Source:
     validation: Examples
     description: dict[str, Any]
     arrays: Arrays = field(default_factory=dict)  # for the model to carry
+    clean: NDArray[np.bool_] | None = None  # of a dataset: which examples have the higher SNR labels
 
 
-def as_examples(windows: Samples, classes: NDArray[np.int64]) -> Examples:
+def as_examples(windows: Samples, labels: NDArray[np.int64]) -> Examples:
+    """Leaves out the windows that have no finite energy."""
     scaled, usable = unit_power(windows)
     if not usable.all():
-        scaled, classes = scaled[usable], classes[usable]
-    return as_input(scaled), torch.from_numpy(classes)
+        scaled, labels = scaled[usable], labels[usable]
+    return as_input(scaled), torch.from_numpy(labels)
 
 
 def fresh_network(architecture: Architecture, seed: int) -> ABRNet:
@@ -78,9 +82,25 @@ def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tupl
         "data": Path(dataset.name).name,
         "split": {name: len(part) for name, part in vars(split).items()},
         "fingerprint": zlib.crc32(b"".join(array.tobytes() for array in (*arrays.values(), *labels))),
+        "augmentation": None,
     }
+    snr = dataset.snr[split.train].repeat(dataset.windows_per_frame)[unit_power(windows[0])[1]]
     resident = training[0].to(training_device()), training[1]
-    return Source(dataset.classes, lambda _: resident, validation, description, arrays), split
+    return Source(dataset.classes, lambda _: resident, validation, description, arrays, snr >= np.median(snr)), split
+
+
+def augmented_source(source: Source, schedule: Schedule) -> Source:
+    """A dataset's frames, varied afresh for every epoch."""
+    if (clean := source.clean) is None:
+        raise SettingError(f"--preset {AUGMENTED} is for a dataset; generated frames are new in every epoch already")
+    inputs, labels = source.examples_for(0)
+    examples = inputs.cpu(), labels
+
+    def examples_for(epoch: int) -> Examples:
+        rng = np.random.default_rng((schedule.seed, AUGMENTATION_STREAM, epoch))
+        return augmented(examples, clean, epoch / schedule.epochs, rng)
+
+    return replace(source, examples_for=examples_for, description=source.description | {"augmentation": AUGMENTATION})
 
 
 def train(

@@ -13,6 +13,7 @@ from scipy import special, stats
 
 from abrnet.dsp.windows import unit_power
 from abrnet.errors import FileError
+from abrnet.inference.engines import CpuEngine
 from abrnet.inference.model_file import load_model
 from abrnet.inference.settings import Settings
 from abrnet.inference.uncertainty import MonteCarloHead, summarise
@@ -86,6 +87,17 @@ def test_a_windows_result_does_not_depend_on_its_batch(model, frames, threads):
     classifier = WindowClassifier(model, Settings(threads=threads))
     parts = [classifier.classify(part).probabilities for part in np.split(frames[0], [0, 1, 8, 72, 300, 4000])]
     np.testing.assert_allclose(np.concatenate(parts), whole, atol=1e-6)
+
+
+def test_a_compiled_graph_is_reused_but_never_shared(model, frames):
+    rows = unit_power(frames[0][:70])[0].view(np.float32)
+    first, second = CpuEngine(model, "network"), CpuEngine(model, "network")
+    [request], expected = first.requests, first(rows)
+    assert second.requests[0] is not request
+    del first
+    third = CpuEngine(model, "network")
+    assert third.requests[0] is request
+    np.testing.assert_equal(third(rows), expected)
 
 
 def test_int8_agrees_with_torch(model, frames, torch_labels):

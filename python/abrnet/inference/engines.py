@@ -1,8 +1,12 @@
 """Run a model's graphs: OpenVINO on the CPU, torch on CUDA."""
 
+import os
 import sys
+import weakref
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +30,23 @@ def import_openvino() -> Any:
     return openvino
 
 
+def _compiled_request(serialised: bytes, batch: int) -> Any:
+    core = import_openvino().Core()
+    network = core.read_model(serialised)
+    network.reshape([batch, *list(network.input().partial_shape)[1:]])
+    options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+    request = core.compile_model(network, "CPU", options).create_infer_request()
+    request.get_input_tensor().data[:] = 0
+    request.infer()  # the first run is slow, and must not delay the first result
+    return request
+
+
+@lru_cache(maxsize=8)
+def _idle_requests(serialised: bytes, batch: int, process: int) -> list[Any]:
+    """Those of engines that are gone. Compiling takes far longer than classifying a short recording."""
+    return []
+
+
 class CpuEngine:
     """A graph compiled for one batch size, with a single-threaded request for each thread."""
 
@@ -33,18 +54,19 @@ class CpuEngine:
         serialised = model.arrays[f"graph/{graph}"].tobytes()
         if b"location" in serialised:  # ONNX's key for weights that lie in another file
             raise FileError(model.name, f"its {graph} graph refers to other files, which are never opened")
-        core = import_openvino().Core()
-        options = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32", "ENABLE_CPU_PINNING": False}
+        idle = _idle_requests(serialised, batch, os.getpid())
+
+        def idle_or_new() -> Any:
+            with suppress(IndexError):
+                return idle.pop()
+            return _compiled_request(serialised, batch)
+
         try:
-            network = core.read_model(serialised)
-            network.reshape([batch, *list(network.input().partial_shape)[1:]])
-            self.requests = [core.compile_model(network, "CPU", options).create_infer_request() for _ in range(threads)]
+            self.requests = [idle_or_new() for _ in range(threads)]
         except RuntimeError as error:
             raise FileError(model.name, f"its {graph} graph cannot be loaded") from error
+        weakref.finalize(self, idle.extend, self.requests)
         self.buffers = [(r.get_input_tensor().data, [t.data for t in r.output_tensors]) for r in self.requests]
-        for request, (held_input, _) in zip(self.requests, self.buffers, strict=True):
-            held_input[:] = 0
-            request.infer()  # the first run is slow, and must not delay the first result
         self.batch = batch
         self.pool = ThreadPoolExecutor(threads)
 

@@ -1,11 +1,7 @@
 """Whole flowgraphs. Those that take a size give the seconds that it took."""
 
 import os
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +12,6 @@ from gnuradio import abrnet, blocks, gr, pdu
 from abrnet.labels import WINDOW
 
 RADIO_RATE = 2.4e6
-LIVE_SAMPLES = 4 * RADIO_RATE
 BURST = 8192
 
 
@@ -63,11 +58,11 @@ def _played(folder: Path, name: str, size: int) -> list[Any]:
     return [source, blocks.head(gr.sizeof_gr_complex, size)]
 
 
-def _run(stream: list[Any], sink: Any = None) -> float:
+def _run(stream: list[Any], sink: Any = None, port: str = "pdus") -> float:
     """Unless given another sink, every message goes to a C++ block that looks up a key in it and drops it."""
     graph, sink = gr.top_block(), sink or pdu.pdu_filter(pmt.intern("label"), pmt.intern("none"))
     graph.connect(*stream)
-    graph.msg_connect(stream[-1], "out", sink, "pdus")
+    graph.msg_connect(stream[-1], "out", sink, port)
     started = time.perf_counter()
     graph.run()
     if stream[-1].error:
@@ -99,6 +94,11 @@ def every_window_into_python(folder: Path, size: int) -> float:
     return seconds
 
 
+def every_window_into_json(folder: Path, size: int) -> float:
+    sink = abrnet.json_sink(f"ipc://{folder}/results")
+    return _run([*_played(folder, "frames", size), abrnet.classifier("radioml", RADIO_RATE)], sink, "in")
+
+
 def window_by_window(folder: Path, size: int) -> float:
     return _run([*_played(folder, "frames", size), WindowByWindow(folder)])
 
@@ -125,47 +125,3 @@ def bursts(folder: Path, size: int) -> float:
     graph.wait()
     assert not block.dropped
     return seconds
-
-
-@contextmanager
-def _radio(path: Path, packet: int) -> Iterator[tuple[Any, float]]:
-    """A source and the time of its first sample. Like a radio's driver, it does not run in our interpreter."""
-    start = time.time() + 0.5
-    arguments = map(str, (Path(__file__).with_name("radio.py"), path, RADIO_RATE, packet, LIVE_SAMPLES, start))
-    with subprocess.Popen([sys.executable, *arguments], stdout=subprocess.PIPE) as radio:
-        assert radio.stdout
-        yield blocks.file_descriptor_source(gr.sizeof_gr_complex, os.dup(radio.stdout.fileno()), False), start
-
-
-def _share_of_a_core(folder: Path, sink: Any) -> float:
-    graph = gr.top_block()
-    with _radio(folder / "signal.cf32", packet=8192) as (source, _):
-        graph.connect(source, sink)
-        used = time.process_time()
-        graph.run()
-        return 100 * (time.process_time() - used) * RADIO_RATE / LIVE_SAMPLES
-
-
-def live(folder: Path) -> dict[str, float]:
-    """At a radio's pace. Latency runs from the moment when a window's last sample was due."""
-    graph, classifier, key = gr.top_block(), abrnet.classifier("radioml", RADIO_RATE), pmt.intern("heard")
-    clock, store = pdu.add_system_time(key), blocks.message_debug()
-    graph.msg_connect(classifier, "out", clock, "pdu")
-    # Every message is timed, but keeping them all would time the machine's page faults.
-    some = pdu.pdu_filter(pmt.intern("label"), pmt.intern("BPSK"))
-    graph.msg_connect(clock, "pdu", some, "pdus")
-    graph.msg_connect(some, "pdus", store, "store")
-    with _radio(folder / "frames.cf32", packet=2048) as (source, start):
-        graph.connect(source, classifier)
-        graph.run()
-    kept = [abrnet.pdu_to_dict(store.get_message(index)) for index in range(store.num_messages())]
-    latency = [1e3 * (result["heard"] - start - (result["sample_start"] + WINDOW) / RADIO_RATE) for result in kept]
-
-    whole = _share_of_a_core(folder, abrnet.classifier("field", RADIO_RATE))
-    return {
-        "Every window: median latency, ms": float(np.median(latency)),
-        "Every window: 99th percentile latency, ms": float(np.quantile(latency, 0.99)),
-        "Field: % of one core, whole process": whole,
-        "Field: the same, less the source's own": whole
-        - _share_of_a_core(folder, blocks.null_sink(gr.sizeof_gr_complex)),
-    }

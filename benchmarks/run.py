@@ -43,6 +43,7 @@ CASES = [
     Case("window", "The same, two inference threads", "flowgraphs.every_window_on_two_threads", 2**21),
     Case("window", "The same, the whole process on one core", "flowgraphs.every_window_on_one_core", 2**20),
     Case("window", "The same, into a Python subscriber", "flowgraphs.every_window_into_python", 2**20),
+    Case("window", "The same, into the JSON sink", "flowgraphs.every_window_into_json", 2**20),
     Case("window", "AWN in a block that calls it once a window", "flowgraphs.window_by_window", 2**16),
     Case("field", "Field setting, QPSK in a 20 MS/s stream", "flowgraphs.field", 2**24),
     Case("field", "Burst block, 8192 samples a burst", "flowgraphs.bursts", 2**17),
@@ -54,7 +55,7 @@ CASES = [
     Case("training", "`abrnet train`, one epoch", "train radioml --force --epochs 1 --frames-per-cell {}", 10, CELL),
 ]
 # These give figures by title.
-SURVEYS = {"networks": "networks.on_one_thread", "live": "flowgraphs.live", "cuda": "networks.on_cuda"}
+SURVEYS = {"networks": "networks.on_one_thread", "live": "live.at_a_radios_pace", "cuda": "networks.on_cuda"}
 PARTS = ["networks", *dict.fromkeys(case.part for case in CASES), "live"]
 
 

@@ -101,7 +101,8 @@ def test_gaps_between_pdus_are_counted_in_samples():
 
 def test_malformed_frames_are_counted():
     frames = [b"", b"{", b"{}", b'{"a":' * 9999, b"\x07" * 9999, b"\x0a\x09\xff\xff\xff\xff\x01\x00"]
-    frames += [to_json(result(format_version=2)).encode(), *map(pmt.serialize_str, malformed_messages())]
+    frames += [to_json(result(format_version=2)), *map(pmt.serialize_str, malformed_messages())]
+    frames.append(b'{"label": "BPSK", "confidence": 1, "deep": %b}' % (b"[" * 500 + b"]" * 500))
     feed = Feed("a")
     assert [feed.accept(frame) for frame in frames] == [None] * len(frames)
     assert feed.malformed == len(frames)

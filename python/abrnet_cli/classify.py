@@ -12,7 +12,7 @@ from abrnet.errors import FileError, SettingError
 from abrnet.inference.results import Results
 from abrnet.inference.stream import StreamClassifier
 from abrnet.io import annotations
-from abrnet.io.messages import to_json
+from abrnet.io.messages import json_name, to_json
 from abrnet.io.recordings import Capture, Recording, open_recording
 from abrnet.io.recordings.file_names import hertz
 from abrnet.io.recordings.sigmf_files import metadata_path
@@ -86,7 +86,7 @@ def _classify(path: Path, classifier: StreamClassifier, args: argparse.Namespace
     classifier.restart()
     classifier.configure(sample_rate=recording.sample_rate)
     table = SegmentTable(recording)
-    source = {"recording": str(path)} if len(args.recordings) > 1 else {}
+    source = {"recording": json_name(str(path))} if len(args.recordings) > 1 else {}
 
     def batches() -> Iterator[Results]:
         for capture, samples in recording.chunks():
@@ -102,7 +102,7 @@ def _classify(path: Path, classifier: StreamClassifier, args: argparse.Namespace
             for result in batch:
                 files.add(result)
                 if args.json:
-                    print(to_json(result | source))
+                    sys.stdout.buffer.write(to_json(result | source) + b"\n")
                 else:
                     table.add(result)
             sys.stdout.flush()

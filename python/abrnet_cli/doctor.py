@@ -27,6 +27,7 @@ REQUIRED = {
     "threadpoolctl": (3, 1),
     "sigmf": (1, 12),
     "pyzmq": (22, 0),
+    "orjson": (3, 9),
 }
 EXTRAS = {
     "hdf5": ("RadioML 2018.01A", ["h5py"]),

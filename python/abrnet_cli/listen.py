@@ -12,6 +12,7 @@ from abrnet.io.subscriber import Feed, follow
 from abrnet.presentation import band_texts, confidence_text, printable
 
 _ROW = "{:<8}  {:<22} {:<8} {:>10} {:>15} {:>10} {:>8}"
+_HEADING = _ROW.format("time", "receiver", "label", "confidence", "frequency", "bandwidth", "SNR")
 _MAX_TIMEOUT = 1e6
 
 
@@ -34,9 +35,11 @@ def run(args: argparse.Namespace) -> int:
     try:
         with closing(follow(feeds, args.timeout)) as results:
             for index, result in enumerate(islice(results, args.count)):
-                if index == 0 and not args.json:
-                    print(_ROW.format("time", "receiver", "label", "confidence", "frequency", "bandwidth", "SNR"))
-                print(to_json(result) if args.json else _row(result), flush=True)
+                if args.json:
+                    sys.stdout.buffer.write(to_json(result) + b"\n")
+                else:
+                    print(_row(result) if index else f"{_HEADING}\n{_row(result)}")
+                sys.stdout.flush()
     finally:
         for feed in feeds:
             if feed.received or feed.malformed:

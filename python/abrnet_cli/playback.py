@@ -5,12 +5,11 @@ from collections.abc import Generator
 from contextlib import suppress
 from typing import Any
 
-import pmt
 from gnuradio import abrnet, gr
+from gnuradio.abrnet.result_consumer import IN, with_waiting
 
 from abrnet.errors import AbrnetError
 
-IN = pmt.intern("in")
 BATCH = 256
 Batch = list[dict[str, Any]]
 
@@ -26,15 +25,12 @@ class _Collector(gr.basic_block):
         self.message_port_register_in(IN)
         self.set_msg_handler(IN, self.collect)
 
-    def collect(self, message: Any) -> None:
-        # The scheduler takes several times as long to call a Python handler as this takes to read the next message.
-        take_next = self.to_basic_block().delete_head_nowait
-        while message is not None:
+    def collect(self, first: Any) -> None:
+        for message in with_waiting(first, self):
             self._batch.append(abrnet.pdu_to_dict(message))
             if len(self._batch) == BATCH:
                 self._hand_over(self._batch)
                 self._batch = []
-            message = take_next(IN)
 
     def stop(self) -> bool:
         self._hand_over(self._batch)

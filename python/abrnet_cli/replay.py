@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     with progress, closing(play(source, classifier)) as batches:
         for batch in batches:
             if args.json:
-                sys.stdout.writelines(f"{to_json(result)}\n" for result in batch)
+                sys.stdout.buffer.writelines(to_json(result) + b"\n" for result in batch)
             else:
                 table.add(batch)
             progress.update(len(batch))

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import orjson
+
 from abrnet.io.pmt_format import decode_pmt
 
 JSON_VERSION = 1
@@ -23,29 +25,29 @@ def _from_pdu(frame: bytes) -> Result:
     pdu = decode_pmt(frame)
     if not isinstance(pdu, tuple) or not isinstance(pdu[0], dict):
         raise ValueError("not a PDU with metadata")
-    return checked({**pdu[0], "probabilities": pdu[1]})
+    return {**pdu[0], "probabilities": pdu[1]}
 
 
 def from_frame(frame: bytes) -> Result:
     """A result in either encoding. Raises ValueError for anything else."""
-    if not frame.startswith(b"{"):
-        return _from_pdu(frame)
-    try:
-        result = checked(json.loads(frame))
-    except RecursionError as error:
-        raise ValueError("nested too deeply") from error
+    result = checked(orjson.loads(frame) if frame.startswith(b"{") else _from_pdu(frame))
     if result.get("format_version", JSON_VERSION) > JSON_VERSION:
         raise ValueError(f"format version {result['format_version']} needs a newer gr-abrnet")
+    try:
+        to_json(result)
+    except orjson.JSONEncodeError as error:
+        raise ValueError("nested too deeply") from error
     return result
 
 
-def to_json(result: Result) -> str:
+def to_json(result: Result) -> bytes:
     """One line of strict JSON. Keys from other blocks can hold anything: a number that is not finite becomes null."""
-    try:
-        return json.dumps(result, allow_nan=False)
-    except (TypeError, ValueError):
-        lenient = json.dumps(result, default=lambda number: [number.real, number.imag])
-        return json.dumps(json.loads(lenient, parse_constant=lambda _: None))
+    return orjson.dumps(result, default=lambda number: [number.real, number.imag])
+
+
+def json_name(name: str) -> orjson.Fragment:
+    """A value for `to_json`. Names from the system need not be valid Unicode, and `json` escapes those."""
+    return orjson.Fragment(json.dumps(name))
 
 
 def checked(result: Result) -> Result:

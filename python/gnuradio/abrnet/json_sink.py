@@ -6,7 +6,7 @@ from os import PathLike
 import pmt
 
 from abrnet.errors import AbrnetError
-from abrnet.io.messages import JSON_VERSION, Result, to_json
+from abrnet.io.messages import JSON_VERSION, Result, json_name, to_json
 from abrnet.io.outlets import DEFAULT_ADDRESS, Log, Publisher, open_outlet
 
 from .result_consumer import ResultConsumer
@@ -50,13 +50,13 @@ class json_sink(ResultConsumer):
         return True
 
     def consume_result(self, result: Result, message: pmt.pmt_base) -> None:
-        stamp = {"receiver": self.receiver, "host_time": time.time(), "sequence": self._sequence}
+        stamp = {"receiver": json_name(self.receiver), "host_time": time.time(), "sequence": self._sequence}
         self._sequence += 1
         if self._outlet is None:
             self.dropped += 1
             return
         try:
-            self._outlet.send(to_json({**result, **stamp, "format_version": JSON_VERSION}).encode())
+            self._outlet.send(to_json({**result, **stamp, "format_version": JSON_VERSION}))
             self._failing = False
         except OSError as error:
             self.dropped += 1

@@ -1,9 +1,10 @@
-"""Checks of arguments that the commands for data and training share."""
+"""Options, and checks of them, that several commands share."""
 
 import argparse
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 from abrnet.errors import FileError
 
@@ -23,6 +24,23 @@ seed = whole_number(0, 2**32 - 1)
 epochs = whole_number(1, 100_000)
 batch_size = whole_number(2, 65_536)
 frames_per_cell = whole_number(1, MAX_FRAMES_PER_CELL)
+
+
+def add_network_options(add: Callable[..., Any], seeded: str = "the draws") -> None:
+    add("--mc-samples", type=int, default=10, metavar="N", help="Monte Carlo draws (default %(default)s)")
+    add("--seed", type=int, default=0, metavar="N", help=f"of {seeded} (default %(default)s)")
+    add("--threads", type=int, default=1, metavar="N", help="for the network (default %(default)s)")
+    add("--device", default="cpu", help="cpu (the default) or cuda")
+
+
+def network_settings(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in ("mc_samples", "seed", "threads", "device")}
+
+
+def add_frame_options(add: Callable[..., Any]) -> None:
+    add("--classes", default="", metavar="A,B", help="only these modulations")
+    add("--min-snr", type=float, metavar="DB", help="only frames with this SNR label or above")
+    add("--max-snr", type=float, metavar="DB", help="only frames with this SNR label or below")
 
 
 def check_output(path: Path, replace: bool = True, others: Iterable[str | Path | None] = ()) -> None:

@@ -17,12 +17,12 @@ from abrnet.io.recordings import Capture, Recording, open_recording
 from abrnet.io.recordings.file_names import hertz
 from abrnet.io.recordings.sigmf_files import metadata_path
 from abrnet.io.segments import Segment, SegmentMerger
-from abrnet_cli.arguments import check_output
+from abrnet_cli import arguments
 from abrnet_cli.segment_table import SegmentTable
 
 _SETTINGS = (
-    *("offset", "bandwidth", "max_signals", "min_confidence", "min_snr_db", "ignore", "report_interval", "hang_time"),
-    *("mc_samples", "seed", "threads", "device"),
+    *("offset", "bandwidth", "ignore", "max_signals"),
+    *("min_confidence", "min_snr_db", "report_interval", "hang_time"),
 )
 
 
@@ -50,10 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--ignore", type=hertz, nargs=2, action="append", metavar=("LOW", "HIGH"), help="offsets to pass over")
     add("--report-interval", type=float, metavar="SECONDS", help="time between reports")
     add("--hang-time", type=float, metavar="SECONDS", help="how long a signal may pause and still be one signal")
-    add("--mc-samples", type=int, metavar="N", help="Monte Carlo draws (default 10)")
-    add("--seed", type=int, help="of the draws (default 0)")
-    add("--threads", type=int, metavar="N", help="for the network (default 1)")
-    add("--device", help="cpu (the default) or cuda")
+    arguments.add_network_options(add)
 
     add = parser.add_argument_group("output").add_argument
     add("--json", action="store_true", help="print every result as a line of JSON, in place of the table")
@@ -66,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     if len(args.recordings) > 1 and (args.plot or args.annotate_to):
         raise SettingError("--plot and --annotate-to take one recording at a time")
     settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    classifier = StreamClassifier(args.model, **settings)
+    classifier = StreamClassifier(args.model, **settings, **arguments.network_settings(args))
     status = 0
     for path in args.recordings:
         try:
@@ -143,7 +140,7 @@ class _OutputFiles:
         if args.plot:
             from abrnet.io.spectrogram import Spectrogram
 
-            check_output(args.plot, others=[recording.path])
+            arguments.check_output(args.plot, others=[recording.path])
             self.spectrogram = Spectrogram(recording, args.plot)
 
     def add(self, result: dict[str, Any]) -> None:

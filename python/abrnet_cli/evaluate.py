@@ -30,13 +30,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("dataset", metavar="DATASET", help="any file that `abrnet replay` plays")
     add("--model", default="radioml", help="an every-window model (default: the bundled radioml)")
     add("--split", choices=[*SPLITS, "all"], default="test", help="test (the default) is every frame new to the model")
-    add("--classes", type=lambda text: text.split(","), default=(), metavar="A,B", help="score only these")
-    add("--min-snr", type=float, metavar="DB", help="score only this SNR label and above")
-    add("--max-snr", type=float, metavar="DB", help="score only this SNR label and below")
-    add("--mc-samples", type=int, default=10, metavar="N", help="Monte Carlo draws (default %(default)s)")
-    add("--seed", type=int, default=0, metavar="N", help="of the draws (default %(default)s)")
-    add("--threads", type=int, default=1, metavar="N", help="for the network (default %(default)s)")
-    add("--device", default="cpu", help="cpu (the default) or cuda")
+    arguments.add_frame_options(add)
+    arguments.add_network_options(add)
     add("--save", type=Path, metavar="FILE", help="write each frame's index, split and probabilities to an .npz")
     add("--report", type=Path, metavar="DIR", help="write a self-contained page of figures to DIR/index.html")
     add("--json", action="store_true", help="print one JSON object in place of the tables")
@@ -49,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
         arguments.check_output(args.save, others=[args.dataset, args.model])
     if args.report:
         from abrnet.evaluation.report import report_page
-    settings = Settings(mc_samples=args.mc_samples, seed=args.seed, threads=args.threads, device=args.device)
+    settings = Settings(**arguments.network_settings(args))
     model = load_model(args.model)
     if model.mode != "window":
         raise FileError(args.model, "this model is for recordings; only one that labels every window can be scored")

@@ -28,7 +28,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     logging.basicConfig(format="abrnet: %(message)s")
     try:
-        status = _run(list(sys.argv[1:] if argv is None else argv))
+        args = parse(list(sys.argv[1:] if argv is None else argv))
+        status = args.run(args)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -44,7 +45,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _run(argv: list[str]) -> int:
+def parse(argv: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="abrnet", description="Name the modulation of radio signals, with ABRNet.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
@@ -54,8 +55,8 @@ def _run(argv: list[str]) -> int:
         if argv[:1] == [name]:
             command = import_module(f"abrnet_cli.{name}")
             command.add_arguments(subparser)
-    args = parser.parse_args(argv)
-    return command.run(args)
+            subparser.set_defaults(run=command.run)
+    return parser.parse_args(argv)
 
 
 def _fail(message: str) -> int:

@@ -7,6 +7,7 @@ import time
 from contextlib import closing
 
 from abrnet.errors import SettingError
+from abrnet_cli import arguments
 from abrnet_cli.accuracy_table import AccuracyTable
 
 
@@ -19,16 +20,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="DATASET",
         help="a RadioML pickle, its .tar.bz2, the 2018.01A HDF5 file or an .npz; without one, regenerated frames",
     )
-    add("--classes", default="", metavar="A,B", help="play only these modulations")
-    add("--min-snr", type=float, metavar="DB", help="play only frames with this SNR label or above")
-    add("--max-snr", type=float, metavar="DB", help="play only frames with this SNR label or below")
+    arguments.add_frame_options(add)
     add("--shuffle", action="store_true", help="play in a random order")
     add("--model", default="radioml", help="radioml (the default), or the file of an every-window model")
     add("--min-confidence", type=float, default=0.0, metavar="P", help="call anything less confident unknown")
-    add("--mc-samples", type=int, default=10, metavar="N", help="Monte Carlo draws (default 10)")
-    add("--seed", type=int, default=0, help="of the draws, the order and regenerated frames (default 0)")
-    add("--threads", type=int, default=1, metavar="N", help="for the network (default 1)")
-    add("--device", default="cpu", help="cpu (the default) or cuda")
+    arguments.add_network_options(add, seeded="the draws, the order and regenerated frames")
     add("--json", action="store_true", help="print every message as a line of JSON, in place of the table")
 
 
@@ -41,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     from abrnet.synth.radioml import RECIPE
     from abrnet_cli.playback import play
 
-    settings = {name: getattr(args, name) for name in ("min_confidence", "mc_samples", "seed", "threads", "device")}
+    settings = arguments.network_settings(args) | {"min_confidence": args.min_confidence}
     classifier = abrnet.classifier("radioml" if args.model == "auto" else args.model, **settings)
     model = classifier.model
     if model.mode != "window":

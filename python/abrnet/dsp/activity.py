@@ -53,12 +53,11 @@ def strongest_transient(powers: Powers, allowed: NDArray[np.bool_]) -> NDArray[n
     for frames, bins in CELLS:
         if len(powers) < 6 * frames:
             break
-        if step := frames // pooled_frames * (frames > 1):
+        if (step := frames // pooled_frames) > 1:
             pooled = pooled[: len(pooled) // step * step].reshape(-1, step, FRAME).sum(axis=1)
         pooled_frames = frames
-        groups = ((np.arange(FRAME)[:, None] - np.arange(0, FRAME, max(1, bins // 2))) % FRAME < bins) & allowed[
-            :, None
-        ]
+        firsts = np.arange(0, FRAME, max(1, bins // 2))  # the groups of bins overlap by half
+        groups = ((np.arange(FRAME)[:, None] - firsts) % FRAME < bins) & allowed[:, None]
         cells = groups.T.astype(np.float32) @ pooled.T
         usual = np.median(cells[:, :: len(pooled) // 256 + 1], axis=1)
         ratio = cells.max(axis=1) / (usual + 1e-6 * cells.max() + 1e-35) / chance_ratio(INDEPENDENT * frames * bins, 7)

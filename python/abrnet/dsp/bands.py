@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.grouping import Rhythms, group_pieces, majors
-from abrnet.dsp.pieces import LINE_BINS, Piece, find_pieces, line_power
+from abrnet.dsp.pieces import LINE_BINS, LINE_SHARE, Piece, find_pieces, line_power
 from abrnet.dsp.spectrum import FLOOR_WIDTH, Spectrum, wrap
 
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 LEAST_BINS = 6
+# Shares of a band's power: a tone with more than the first is a carrier, and a line with less than the second beside it
+# is bare.
+CARRIER_SHARE, FAINT_SIDEBANDS = 0.3, 0.002
 LEAST_LINE = 0.003  # of all the noise; receivers are full of weaker spurs
 CRUMBS = 0.005  # of the strongest signal; too little to change its band
 PROMINENT = 2.5  # times the floor
@@ -51,12 +54,12 @@ def _measure(spectrum: Spectrum, power: NDArray[np.float64], floor: NDArray[np.f
     excess = power[start:stop] - floor[start:stop]
     total = max(float(excess.sum()), 1e-3 * float(floor[start:stop].sum()))
     peak, carrier = line_power(excess)
-    is_line = carrier > 0.85 * total
+    is_line = carrier > LINE_SHARE * total
     # A carrier is turned down, so that the band is as wide as its sidebands.
-    if carrier > 0.3 * total and not is_line and stop - start >= 3 * LINE_BINS:
+    if carrier > CARRIER_SHARE * total and not is_line and stop - start >= 3 * LINE_BINS:
         carrier_bins = slice(max(0, peak - LINE_BINS), peak + LINE_BINS + 1)
         excess[carrier_bins] = np.minimum(excess[carrier_bins], (total - carrier) / (2 * LINE_BINS))
-    elif is_line and total - carrier > 0.002 * total:
+    elif is_line and total - carrier > FAINT_SIDEBANDS * total:
         excess[max(0, peak - 2) : peak + 3] *= (total - carrier) / carrier / 2
     running = np.maximum.accumulate(np.concatenate([[0], np.cumsum(excess)]))
     shares = np.array([1 - CONTAINED, 1 + CONTAINED]) / 2

@@ -128,21 +128,20 @@ def _constellation(spectrum: Samples, length: int, occupancy: float) -> list[Any
     ]
 
 
-def on_air(tuned: Samples) -> Samples:
-    """Without the silence before and after a burst."""
+def on_air(tuned: Samples) -> slice:
+    """All but the silence before and after a burst."""
     power = _cell_means(power_of(tuned), len(tuned) // 16)
     loud = np.flatnonzero(power >= 0.3 * power.mean())
-    trimmed = tuned[loud[0] * 16 : (loud[-1] + 1) * 16]
-    return trimmed if len(trimmed) >= 96 else tuned
+    start, stop = loud[0] * 16, (loud[-1] + 1) * 16
+    return slice(start, stop) if stop - start >= 96 else slice(0, len(tuned))
 
 
 def gather_facts(
-    tuned: Samples, spectrum: Spectrum, band: Band, occupancy: float, sample_rate: float
+    tuned: Samples, active: slice, spectrum: Spectrum, band: Band, occupancy: float, sample_rate: float
 ) -> NDArray[np.float32]:
     scale = float(np.sqrt(power_of(tuned).mean())) + 1e-18
     tuned = tuned / np.float32(scale)
-    signal = on_air(tuned)
-    signal = signal / np.float32(np.sqrt(power_of(signal).mean()) + 1e-18)
+    signal = tuned[active] / np.float32(np.sqrt(power_of(tuned[active]).mean()) + 1e-18)
     envelope = np.abs(signal)
     step, stride = signal[1:] * signal[:-1].conj(), signal[4:] * signal[:-4].conj()
     frequency = np.angle(step)

@@ -24,8 +24,9 @@ class Observation:
 def observe(segment: Segment, band: Band, front_end: FrontEnd, sample_rate: float) -> Observation:
     tuned = tune(segment, band, front_end)
     windows, _ = unit_power(cut_windows(tuned, front_end.max_windows))
-    facts = gather_facts(tuned, segment.spectrum, band, front_end.occupancy, sample_rate)
-    return Observation(windows, facts, len(on_air(tuned)) / len(tuned))
+    active = on_air(tuned)
+    facts = gather_facts(tuned, active, segment.spectrum, band, front_end.occupancy, sample_rate)
+    return Observation(windows, facts, len(tuned[active]) / len(tuned))
 
 
 def candidates(segment: Segment, taken: list[Band]) -> Iterator[Band]:

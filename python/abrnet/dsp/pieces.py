@@ -12,6 +12,7 @@ LEAST_RATIO = 1.6  # to the floor; receivers' own passbands ripple by less
 EDGE_LEVEL, VALLEY_LEVEL = 0.02, 0.1  # of a piece's top
 DYNAMIC_RANGE = 10**-4.5
 LINE_BINS = 3  # hold all but 2% of a tone's power under a Hann window
+LINE_SHARE = 0.85  # of a band's power: with more than this in one tone, the band is a line
 # Below a matched filter's 0.5, so that a forest of lines is taken for the one signal that it usually is.
 WIDTH_PENALTY = 0.35
 
@@ -76,7 +77,7 @@ def find_pieces(
             centre = start + 0.5 + own @ np.arange(len(own)) / own.sum()
             low, high = start + np.interp([0.1, 0.9], _running(own) / own.sum(), np.arange(len(own) + 1))
             body = low - (high - low) / 6 - 2, high + (high - low) / 6 + 2
-            is_line = line_power(own)[1] > 0.85 * total and len(own) < 32
+            is_line = line_power(own)[1] > LINE_SHARE * total and len(own) < 32
             pieces.append(Piece(start, stop, total, centre, is_line, body))
         else:
             needed[best] = np.inf

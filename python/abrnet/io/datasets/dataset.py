@@ -76,7 +76,7 @@ class Dataset:
 
         `classes` may also be one string of names, separated by commas.
         """
-        names = classes.replace(",", " ").split() if isinstance(classes, str) else list(classes)
+        names = list(filter(None, map(str.strip, classes.split(",")) if isinstance(classes, str) else classes))
         if missing := [name for name in names if name not in self.classes]:
             raise SettingError(f"{self.name} has no class {missing[0]}; it has {', '.join(self.classes)}")
         chosen = np.isin(self.classes, names or self.classes)[self.labels]

@@ -1,4 +1,4 @@
-"""Feature maps are [N, C, 1, L], channels last. Torch has that layout only in 2-D, and trains twice as fast in it."""
+"""Feature maps are [N, C, 1, L], channels last. Torch has that layout only in 2-D, and trains far faster in it."""
 
 import torch
 from torch import Tensor, nn

@@ -61,7 +61,13 @@ def test_the_checkpoint_resumes(dataset, tmp_path):
         np.testing.assert_allclose(weights, finished[name], atol=0.005)
 
 
-def test_the_ablation():
+def test_the_ablation_of_format_2():
+    ablation = load_ablation(STORED / "ablation-2.json")
+    assert (ablation.protocol["preset"], ablation.protocol["epochs"]) == ("paper", 100)
+    assert ablation.by_seed("+ Bayesian branch", "accuracy") == {2026: pytest.approx(0.5883, abs=1e-4)}
+
+
+def test_the_ablation_of_format_1():
     ablation = load_ablation(STORED / "ablation-1.json")
     assert [run.parameters for run in ablation.runs] == [247651, 248230, 248842, 282512]
     assert ablation.protocol == json.loads((STORED / "ablation-1.json").read_text())["protocol"] | {"preset": "paper"}

@@ -46,3 +46,10 @@ def test_an_offset_in_hertz_waits_for_a_rate():
     settings.changed(sample_rate=1e6).check_tuning()
     with pytest.raises(SettingError, match="no sample rate is known"):
         settings.check_tuning()
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_float32_is_taken_quietly_unless_it_is_infinite():
+    assert Settings(center_freq=np.float32(1e6)).center_freq == 1e6
+    with pytest.raises(SettingError, match="finite"):
+        Settings(center_freq=np.float32("inf"))

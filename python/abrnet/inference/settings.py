@@ -84,7 +84,8 @@ def _is_real(value: Any) -> bool:
 def _number(name: str, value: Any) -> float:
     whole = name in _INTEGERS
     low, high = (_INTEGERS if whole else _REALS)[name]
-    finite = _is_real(value) and abs(value) <= sys.float_info.max
+    # Through int, since NumPy 2 would round the largest double to a float32's infinity.
+    finite = _is_real(value) and abs(value) < math.inf and abs(int(value)) <= sys.float_info.max
     # Sliders and messages give whole numbers as floats.
     if not finite or (whole and value != int(value)):
         raise SettingError(f"{name} must be a {'whole' if whole else 'finite'} number, not {value!r}")

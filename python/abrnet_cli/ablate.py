@@ -82,10 +82,11 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     save_ablation(ablation, args.output)
 
     device = training_device()
+    stages = list(STAGES.items())[-1:] if args.whole_only else STAGES.items()
     # Seed by seed, so that an ablation cut short still has whole pairs.
     for schedule in schedules:
         seed, frames = schedule.seed, augmented_source(source, schedule) if args.preset == AUGMENTED else source
-        for stage, modules in list(STAGES.items())[-1 if args.whole_only else 0 :]:
+        for stage, modules in stages:
             if any((run.stage, run.seed) == (stage, seed) for run in ablation.runs):
                 continue
             print(f"{stage}, seed {seed}", file=sys.stderr)

@@ -12,9 +12,8 @@ from abrnet.dsp.spectrum import FLOOR_WIDTH, Spectrum, wrap
 
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 LEAST_BINS = 6
-# Shares of a band's power: a tone with more than the first is a carrier, and a line with less than the second beside it
-# is bare.
-CARRIER_SHARE, FAINT_SIDEBANDS = 0.3, 0.002
+CARRIER_SHARE = 0.3  # of a band's power; a tone with more is its carrier
+FAINT_SIDEBANDS = 0.002  # of a line's power; with less beside it, the line is bare
 LEAST_LINE = 0.003  # of all the noise; receivers are full of weaker spurs
 CRUMBS = 0.005  # of the strongest signal; too little to change its band
 PROMINENT = 2.5  # times the floor

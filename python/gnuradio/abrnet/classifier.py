@@ -102,7 +102,7 @@ class classifier(gr.sync_block):
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
         if self.model.mode == "window":
-            # Left to happen mid-stream, each of these delays messages by 10 ms or more.
+            # Left to happen mid-stream, each of these delays messages by 8 ms or more.
             gc.collect()
             pmt.make_f32vector(1, 0)  # the first vector makes VOLK probe the processor
 

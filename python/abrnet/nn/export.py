@@ -26,9 +26,10 @@ def to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        program = torch.onnx.export(module.eval(), (example,), dynamic_shapes=({0: "rows"},), verbose=False)
+        shapes = ({0: "rows"},)
+        program = torch.onnx.export(module.eval(), (example,), dynamic_shapes=shapes, optimize=False, verbose=False)
     assert program is not None
-    # By default the exporter folds only small constants, and so no large convolution's batch norm.
+    # The exporter's own pass folds only small constants, and so no large convolution's batch norm.
     onnxscript.optimizer.optimize(program.model, input_size_limit=MAX_BYTES, output_size_limit=MAX_BYTES)
     model = program.model_proto
     # The exporter's notes hold stack traces, with the paths of whoever trained the model.

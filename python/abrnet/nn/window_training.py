@@ -75,8 +75,9 @@ def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tupl
     windows = [dataset.windows(part) for part in parts]
     labels = [dataset.labels[part].repeat(dataset.windows_per_frame) for part in parts]
     arrays = split_arrays(*(held.reshape(-1, dataset.windows_per_frame * WINDOW) for held in windows))
-    training, validation = map(as_examples, windows, labels)
-    if min(len(training[1]), len(validation[1])) < 1:
+    inputs, usable_rows = as_examples(windows[0], np.arange(len(labels[0])))
+    validation = as_examples(windows[1], labels[1])
+    if min(len(inputs), len(validation[1])) < 1:
         raise FileError(dataset.name, "too few of its frames have any finite energy")
     description = {
         "data": Path(dataset.name).name,
@@ -84,8 +85,8 @@ def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tupl
         "fingerprint": zlib.crc32(b"".join(array.tobytes() for array in (*arrays.values(), *labels))),
         "augmentation": None,
     }
-    snr = dataset.snr[split.train].repeat(dataset.windows_per_frame)[unit_power(windows[0])[1]]
-    resident = training[0].to(training_device()), training[1]
+    frames = split.train[usable_rows.numpy() // dataset.windows_per_frame]
+    resident, snr = (inputs.to(training_device()), torch.from_numpy(dataset.labels[frames])), dataset.snr[frames]
     return Source(dataset.classes, lambda _: resident, validation, description, arrays, snr >= np.median(snr)), split
 
 

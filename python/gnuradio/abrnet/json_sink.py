@@ -28,7 +28,7 @@ class json_sink(ResultConsumer):
 
     def __init__(self, destination: str | PathLike[str] = DEFAULT_ADDRESS, receiver: str = "rx") -> None:
         super().__init__("json_sink")
-        self.receiver = receiver
+        self._receiver = json_name(receiver)
         self.dropped = 0
         self._sequence = 0
         self._failing = False
@@ -50,7 +50,7 @@ class json_sink(ResultConsumer):
         return True
 
     def consume_result(self, result: Result, message: pmt.pmt_base) -> None:
-        stamp = {"receiver": json_name(self.receiver), "host_time": time.time(), "sequence": self._sequence}
+        stamp = {"receiver": self._receiver, "host_time": time.time(), "sequence": self._sequence}
         self._sequence += 1
         if self._outlet is None:
             self.dropped += 1

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 from abrnet.inference import model_file
@@ -21,11 +22,19 @@ def test_each_fault_gets_its_fix(monkeypatch, tmp_path, capsys):
     cut.write_bytes(model_file.BUNDLED["field"].read_bytes()[:-100])
     monkeypatch.setitem(model_file.BUNDLED, "field", cut)
     monkeypatch.setitem(doctor.REQUIRED, "numpy", (9, 0))
+    monkeypatch.setitem(doctor.EXTRAS["train"][1], "torch", (9, 0))
     monkeypatch.setenv("PATH", str(tmp_path))
     assert main(["doctor"]) == 1
     output = capsys.readouterr().out
     found = statuses(output)
-    subjects = ("numpy", "field model", "radioml model", "GRC's Python")
-    assert [found[subject] for subject in subjects] == ["FAIL", "FAIL", "ok", "note"]
-    for fix in ("pip install 'numpy>=9.0'", "install gr-abrnet again", "run scripts/install"):
+    subjects = ("numpy", "field model", "radioml model", "GRC's Python", "[train]")
+    assert [found[subject] for subject in subjects] == ["FAIL", "FAIL", "ok", "note", "note"]
+    for fix in ("pip install 'numpy>=9.0'", "install gr-abrnet again", "run scripts/install", "pip install '.[train]'"):
         assert fix in output
+
+
+def test_the_least_versions_are_those_that_pip_asks_for():
+    declared = re.findall(r'"([\w-]+)>=(\d+)\.(\d+)', (Path(__file__).parents[1] / "pyproject.toml").read_text())
+    least = {name: (int(major), int(minor)) for name, major, minor in declared}
+    for packages in (doctor.REQUIRED, *(packages for _, packages in doctor.EXTRAS.values())):
+        assert packages == {name: least[name] for name in packages}

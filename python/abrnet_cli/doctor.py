@@ -30,10 +30,10 @@ REQUIRED = {
     "orjson": (3, 9),
 }
 EXTRAS = {
-    "hdf5": ("RadioML 2018.01A", ["h5py"]),
-    "plot": ("figures", ["matplotlib"]),
-    "evaluate": ("evaluating", ["scikit-learn"]),
-    "train": ("training", ["torch", "onnx", "onnxruntime", "onnxscript"]),
+    "hdf5": ("RadioML 2018.01A", {"h5py": (3, 7)}),
+    "plot": ("figures", {"matplotlib": (3, 6)}),
+    "evaluate": ("evaluating", {"scikit-learn": (1, 7)}),
+    "train": ("training", {"torch": (2, 13), "onnx": (1, 17), "onnxruntime": (1, 20), "onnxscript": (0, 5)}),
 }
 
 
@@ -70,9 +70,9 @@ def _checks() -> Iterator[Check]:
     pip = f"{sys.executable} -m pip install"
     for name, least in REQUIRED.items():
         yield Check(name, partial(_version, name, least), f"{pip} '{name}>={'.'.join(map(str, least))}'")
-    for extra, (job, names) in EXTRAS.items():
+    for extra, (job, packages) in EXTRAS.items():
         fix = f"for {job}, in the source folder: pip install '.[{extra}]', or scripts/install {extra}"
-        yield Check(f"[{extra}]", partial(_versions, names), fix, essential=False)
+        yield Check(f"[{extra}]", partial(_versions, packages), fix, essential=False)
     yield Check("radioml model", _radioml_answer, REINSTALL)
     yield Check("field model", _field_answer, REINSTALL)
     spec = find_spec("gnuradio")
@@ -86,18 +86,18 @@ def _checks() -> Iterator[Check]:
         yield Check("GRC's Python", _grc_python, USER_INSTALL, essential=False)
 
 
-def _version(name: str, least: tuple[int, ...] = ()) -> str:
+def _version(name: str, least: tuple[int, ...]) -> str:
     try:
         version = metadata.version(name)
     except metadata.PackageNotFoundError:
         raise Problem(f"{name} is not installed") from None
     if tuple(map(int, version.split(".")[: len(least)])) < least:
-        raise Problem(f"{version} is too old")
+        raise Problem(f"{name} {version} is too old")
     return version
 
 
-def _versions(names: list[str]) -> str:
-    return ", ".join(f"{name} {_version(name)}" for name in names)
+def _versions(packages: dict[str, tuple[int, int]]) -> str:
+    return ", ".join(f"{name} {_version(name, least)}" for name, least in packages.items())
 
 
 def _expect(labels: list[str], truth: str) -> str:

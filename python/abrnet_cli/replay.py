@@ -53,6 +53,8 @@ def run(args: argparse.Namespace) -> int:
             *(dataset.name, dataset.kind.value, model.name),
         )
 
+    # The classifier needs the GIL back after every half millisecond of inference, and by default would wait 5 ms.
+    sys.setswitchinterval(5e-5)
     table = AccuracyTable(model.classes)
     total, started = len(source.selection) * dataset.windows_per_frame, time.monotonic()
     hidden = True if args.json and sys.stdout.isatty() else None

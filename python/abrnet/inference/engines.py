@@ -93,9 +93,9 @@ class CpuEngine:
 def network_engine(model: Model, device: str, threads: int) -> Engine:
     """Takes unit-power windows as float32 [N, 256], I and Q interleaved."""
     if device == "cpu":
+        if model.mode == "field":  # a short burst has 16 windows, and no report more than 128
+            return CpuEngine(model, "network", SMALL_BATCH, threads)
         full = CpuEngine(model, "network", threads=threads)
-        if model.mode == "field":
-            return full
         # A live stream brings a few windows at a time, and padding them to a full batch would take a whole core.
         small = CpuEngine(model, "network", SMALL_BATCH)
         return lambda rows: (small if len(rows) <= BATCH - SMALL_BATCH else full)(rows)

@@ -18,6 +18,12 @@ parameters:
     dtype: real
     default: '0'
     hide: ${ 'none' if center_freq else 'part' }
+-   id: overload
+    label: Overload
+    dtype: enum
+    default: wait
+    options: [wait, skip]
+    option_labels: [Wait (files), Skip (radios)]
 -   id: min_confidence
     label: Min Confidence
     dtype: real
@@ -64,6 +70,7 @@ templates:
             model=${model},
             sample_rate=${sample_rate},
             center_freq=${center_freq},
+            overload='${overload}',
             min_confidence=${min_confidence},
             max_signals=${max_signals},
             mc_samples=${mc_samples},
@@ -87,6 +94,7 @@ documentation: |-
         Model: field, or the path of a field model
         Sample Rate: for PDUs with no sample_rate key; 0 if unknown
         Center Frequency: for PDUs with no center_frequency or rx_freq key; 0 if unknown
+        Overload: when bursts come too fast, queue them all in memory, or skip the oldest
         Min Confidence: anything less confident is called unknown
         Max Signals: how many signals to report in one burst
         Monte Carlo Draws, Seed: of the Bayesian layer, which gives the uncertainty

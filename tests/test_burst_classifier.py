@@ -65,6 +65,26 @@ def test_malformed_messages_are_counted_and_harm_no_other(caplog):
     assert (good["label"], block.dropped, caplog.text.count("dropping a message")) == ("BPSK", 5, 3)
 
 
+def flood(count):
+    samples = pmt.init_c32vector(3000, field_signal("QPSK")[:3000])
+    return [pmt.cons(pmt.to_pmt({"id": index}), samples) for index in range(count)]
+
+
+def test_a_flood_is_queued_whole_with_one_warning(caplog):
+    results = [abrnet.pdu_to_dict(message) for message in run(abrnet.burst_classifier(), flood(150))]
+    assert column(results, "id") == list(range(150))
+    assert set(column(results, "skipped")) == {None}
+    assert caplog.text.count("queuing up") == 1
+
+
+def test_skipping_keeps_the_newest_bursts_and_counts_the_rest(caplog):
+    block = abrnet.burst_classifier(overload="skip")
+    results = [abrnet.pdu_to_dict(message) for message in run(block, flood(1129))]
+    assert column(results, "id") == list(range(1000, 1129))
+    assert column(results, "skipped") == [1000 * 3000] + [None] * 128
+    assert (block.dropped, caplog.text) == (0, "")
+
+
 def test_it_needs_a_field_model():
     with pytest.raises(SettingError, match="need a field model"):
         abrnet.burst_classifier("radioml")

@@ -13,8 +13,10 @@ from abrnet.inference.burst import BurstClassifier
 from abrnet.inference.results import Results
 
 from .abrnet_python import Publisher, pdu_samples, pdu_to_dict
+from .overload import skips
 
 IN, OUT = pmt.intern("in"), pmt.intern("out")
+MAX_WAITING = 128  # bursts; with more queued, the block is behind
 
 # The keys under which gr-fhss_utils, gr-pdu and UHD give a burst's rate and centre; a later one wins.
 FACTS = {
@@ -36,13 +38,22 @@ class burst_classifier(gr.basic_block):
         model: "field", or the path of a field model
         sample_rate: Hz, for PDUs that do not give their own; 0 if unknown
         center_freq: Hz, likewise
+        overload: "wait" queues every burst, however many; "skip" passes over the oldest to keep up
         **settings: offset, bandwidth, max_signals, min_confidence, min_snr_db, ignore, mc_samples, seed, device
     """
 
     def __init__(
-        self, model: str | PathLike[str] = "field", sample_rate: float = 0, center_freq: float = 0, **settings: Any
+        self,
+        model: str | PathLike[str] = "field",
+        sample_rate: float = 0,
+        center_freq: float = 0,
+        overload: str = "wait",
+        **settings: Any,
     ) -> None:
         gr.basic_block.__init__(self, name="abrnet_burst_classifier", in_sig=None, out_sig=None)
+        self._skips = skips(overload)
+        self._skipped = 0
+        self._warned_of_overload = False
         self._bursts = BurstClassifier(model, sample_rate=sample_rate, center_freq=center_freq, **settings)
         self._publisher: Publisher | None = None
         self.dropped = 0  # messages that could not be classified
@@ -75,10 +86,22 @@ class burst_classifier(gr.basic_block):
         incoming, samples = pdu_to_dict(message), np.frombuffer(pdu_samples(message), np.complex64)
         if not len(samples):
             raise ValueError("the PDU has no samples")
+        if self._passes_over():
+            self._skipped += len(samples)
+            return
         facts = {setting: incoming[key] for key, setting in FACTS.items() if key in incoming}
         self._publisher = self._publisher or Publisher(self.to_basic_block(), OUT)
         for results in self._bursts.classify(samples, **facts):
+            if self._skipped:
+                results.shared["skipped"], self._skipped = self._skipped, 0
             self._publisher.publish(results.columns, results.shared, _kept(pmt.car(message), incoming, results))
+
+    def _passes_over(self) -> bool:
+        behind = self.to_basic_block().nmsgs(IN) > MAX_WAITING
+        if behind and not self._skips and not self._warned_of_overload:
+            self._warned_of_overload = True
+            logger.warning('%s: bursts are queuing up in memory; overload="skip" would keep up', self.alias())
+        return behind and self._skips
 
 
 def _kept(metadata: Any, incoming: dict[str, Any], results: Results) -> Any:

@@ -21,13 +21,14 @@ from abrnet.inference.stream import StreamClassifier
 
 from .abrnet_python import InputState, Publisher, read_tags
 from .failure import ends_on_error
+from .overload import skips
 
 OUT, COMMAND = pmt.intern("out"), pmt.intern("command")
 
 CHUNK = 2**17  # the most samples in one call of work()
 # The input buffer is a little over twice these. The block is behind once it is half full.
 BUFFER_SECONDS = 0.1  # rides out the work on a field report
-LEAST_BUFFER, MOST_BUFFER = {"wait": CHUNK, "skip": 2**19}, 2**22
+LEAST_SKIPPING_BUFFER, MOST_BUFFER = 2**19, 2**22
 GATHER_SECONDS = 0.03
 MAX_BACKLOG = 2048  # unread messages, of about 3 kB each
 PATIENCE = 0.005  # seconds to wait for subscribers before the scheduler gets a chance to stop the block
@@ -72,8 +73,7 @@ class classifier(gr.sync_block):
         **settings: Any,
     ) -> None:
         gr.sync_block.__init__(self, name="abrnet_classifier", in_sig=[np.complex64], out_sig=None)
-        if overload not in LEAST_BUFFER:
-            raise SettingError(f"overload must be 'wait' or 'skip', not {overload!r}")
+        self._skips = skips(overload)
         self._stream = StreamClassifier(
             model,
             sample_rate=sample_rate,
@@ -90,7 +90,6 @@ class classifier(gr.sync_block):
         self.settings = self._stream.settings
         self.error: Exception | None = None  # what ended the block early, if anything did
         self._settings_lock = threading.Lock()
-        self._overload = overload
         self._block = self.to_basic_block()
         self._publisher: Publisher | None = None
         self._behind_since: tuple[float, int] | None = None
@@ -194,7 +193,7 @@ class classifier(gr.sync_block):
             publish(stream.apply(self.settings, stale=state.available - seen))
 
         behind = state.available > state.capacity // 2 and not state.done
-        if behind and self._overload == "skip":
+        if behind and self._skips:
             count = min(len(samples), state.available - min(CHUNK, state.capacity // 4))
             publish(stream.skip(count - seen))
             take(count)
@@ -226,7 +225,7 @@ class classifier(gr.sync_block):
     def _ask_for_large_buffer(self) -> None:
         """The multiple is the only say that a block has in the size of its input buffer."""
         wanted = BUFFER_SECONDS * self.settings.sample_rate if self.model.mode == "field" else 0
-        self.set_output_multiple(int(np.clip(wanted, LEAST_BUFFER[self._overload], MOST_BUFFER)))
+        self.set_output_multiple(int(np.clip(wanted, LEAST_SKIPPING_BUFFER if self._skips else CHUNK, MOST_BUFFER)))
 
     def _watch_overload(self, behind: bool) -> None:
         if not behind or self._warned_of_overload:

@@ -1,7 +1,6 @@
 """Train a field model: ABRNet on single windows, then the fusion network on whole reports, then its calibration."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -114,11 +113,11 @@ def train_field(scenes: int, schedule: Schedule, name: str, checkpoint: Path | N
         return generate_examples(count, (schedule.seed, stream), FrontEnd())
 
     examples, held_out = generated(scenes, WINDOW_STREAM), generated(scenes // 20 + 1, CALIBRATION_STREAM)
-    with ThreadPoolExecutor(1) as background:  # a GPU leaves the cores free
-        more = background.submit(generated, scenes, FUSION_STREAM)
-        model = train_window_network(examples, held_out, schedule, name, checkpoint)
+    model = train_window_network(examples, held_out, schedule, name, checkpoint)
     network = TorchEngine(model, str(training_device()))
-    training = concatenated(*(fusion_rows(network, part, model.classes) for part in (examples, more.result())))
+    training = fusion_rows(network, examples, model.classes)
+    del examples  # its windows are most of the memory, and the next scenes need as much
+    training = concatenated(training, fusion_rows(network, generated(scenes, FUSION_STREAM), model.classes))
     torch.manual_seed(schedule.seed)
     fusion = Fusion(training[0].shape[1], len(FIELD_CLASSES) + len(VERDICTS))
     fusion.standardise_to(training[0])

@@ -7,3 +7,18 @@ UNKNOWN = "unknown"
 
 RADIOML_CLASSES = ("8PSK", "AM-DSB", "AM-SSB", "BPSK", "CPFSK", "GFSK", "PAM4", "QAM16", "QAM64", "QPSK", "WBFM")
 FIELD_CLASSES = (*RADIOML_CLASSES, "FSK4", "NBFM", "OOK", "OFDM", "CHIRP", "CW")
+
+FAMILIES = {
+    "PSK": ("BPSK", "QPSK", "8PSK", "16PSK", "OQPSK", "PI4QPSK"),
+    "QAM": ("QAM16", "QAM32", "QAM64", "QAM128", "QAM256", "APSK16", "APSK32"),
+    "ASK": ("OOK", "PAM4", "PAM8"),
+    "FSK": ("GFSK", "CPFSK", "FSK4", "MFSK"),
+    "AM": ("AM-DSB", "AM-SSB"),
+    "FM": ("NBFM", "WBFM"),
+}
+_FAMILY_OF = {label: family for family, labels in FAMILIES.items() for label in labels}
+
+
+def family_of(label: str) -> str:
+    """A class that is in no family, such as OFDM or one that a user taught, is a family of its own."""
+    return _FAMILY_OF.get(label, label)

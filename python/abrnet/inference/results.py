@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from abrnet.schema import OUT
+
 # The type of the `rx_time` column. Whole seconds stand apart, as in UHD, so that the fraction keeps its precision.
 TIME = np.dtype([("seconds", np.uint64), ("fraction", np.float64)])
 
@@ -16,11 +18,14 @@ class Results:
     """Consecutive results that have the same keys. Iterating gives each as a dictionary of plain Python values.
 
     `columns` has an array for each key that varies, with one row a result; `probabilities` is always one of them.
-    `shared` has the values that all rows have in common.
+    `shared` has the values that all rows have in common. `port` is the block's port that carries them.
+    A batch for `baseband` has one row, and its piece of the extract in `samples`.
     """
 
     columns: dict[str, NDArray[Any]]
     shared: dict[str, Any]
+    port: str = OUT
+    samples: NDArray[np.complex64] | None = None
 
     def __len__(self) -> int:
         return len(self.columns["probabilities"])

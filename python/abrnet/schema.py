@@ -20,6 +20,7 @@ class Kind(Enum):
     UINT64 = "uint64"
     DOUBLE = "double"
     FLOATS = "f32vector"
+    DOUBLES = "vector of doubles"
     SYMBOLS = "vector of symbols"
     TIME = "tuple of uint64 and double"
 
@@ -53,6 +54,7 @@ PLACE = (
     Key("skipped", Kind.UINT64, "samples", "Passed over since the last message, when any were"),
     Key("sample_rate", Kind.DOUBLE, "Hz", "The stream's, when known. On `baseband`, the payload's"),
     Key("rx_freq", Kind.DOUBLE, "Hz", "The stream's centre, when known"),
+    Key("watched", Kind.DOUBLES, "Hz", "Low, high, low, high, ...: the offsets searched, when settings narrow them"),
     Key("rx_time", Kind.TIME, "s", "The time of `sample_start`, when known"),
     Key("true_label", Kind.SYMBOL, "", "The tag's value at `sample_start`, when the stream has it"),
     Key("true_snr", Kind.LONG, "dB", "Likewise"),

@@ -37,8 +37,8 @@ def export(folder: Path) -> None:
     """Write awn-fp32.onnx, and awn-int8.onnx as ONNX Runtime's quantiser makes it."""
     import onnx
 
-    from abrnet.nn.export import to_onnx
-    from abrnet.nn.quantise import import_onnxruntime
+    from abrnet.training.export import to_onnx
+    from abrnet.training.quantise import import_onnxruntime
 
     import_onnxruntime()
     from onnxruntime import quantization

@@ -32,7 +32,7 @@ def noise(*shape: int) -> Any:
 
 
 def runtime_session(graph: str | bytes) -> Any:
-    from abrnet.nn.quantise import import_onnxruntime
+    from abrnet.training.quantise import import_onnxruntime
 
     onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
@@ -44,7 +44,7 @@ def multiply_adds(model: Model) -> int:
     import torch
     from torch.utils.flop_counter import FlopCounterMode
 
-    from abrnet.nn.deployed import restore_network
+    from abrnet.inference.torch_engine import restore_network
 
     with FlopCounterMode(display=False) as counter:
         restore_network(model)(torch.zeros(1, 2, 128), 10)
@@ -67,7 +67,7 @@ def on_one_thread(folder: Path) -> dict[str, float]:
     import torch
     from awn import AWN, quantised_in_torch
 
-    from abrnet.nn.deployed import TorchEngine
+    from abrnet.inference.torch_engine import TorchEngine
 
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)

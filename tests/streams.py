@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from abrnet.inference.results import as_dicts
-from abrnet.io.datasets import regenerated_dataset
+from abrnet.synth.radioml import regenerated_dataset
 
 EXACT = ("label", "true_label", "model", "classes")
 

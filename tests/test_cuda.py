@@ -10,11 +10,11 @@ import abrnet
 from abrnet.errors import SettingError
 from abrnet.inference.model_file import load_model
 from abrnet.inference.settings import Settings
+from abrnet.inference.torch_engine import TorchEngine
 from abrnet.inference.windows import WindowClassifier
-from abrnet.nn.deployed import TorchEngine
-from abrnet.nn.schedule import Schedule
-from abrnet.nn.window_training import dataset_source, train
 from abrnet.synth.radioml import generate_windows
+from abrnet.training.schedule import Schedule
+from abrnet.training.window_training import dataset_source, train
 from training_runs import TINY, easy_dataset, interrupted
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

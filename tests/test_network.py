@@ -10,10 +10,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from abrnet.nn import align, bayesian
 from abrnet.nn.attention import ScaleAttention
-from abrnet.nn.equalise import equalised
 from abrnet.nn.network import ABRNet, Architecture
-from abrnet.nn.schedule import cosine_schedule, paper_schedule
-from abrnet.nn.step import objective
+from abrnet.training.equalise import equalised
+from abrnet.training.schedule import cosine_schedule, paper_schedule
+from abrnet.training.step import objective
 
 
 @pytest.fixture(autouse=True)

@@ -13,13 +13,13 @@ from abrnet.evaluation.ablation import load_ablation
 from abrnet.evaluation.split import frame_keys, splits_of
 from abrnet.inference.model_file import load_model
 from abrnet.inference.settings import Settings
+from abrnet.inference.torch_engine import TorchEngine
 from abrnet.inference.windows import WindowClassifier
 from abrnet.io.datasets import Kind, load_dataset
 from abrnet.io.tensor_file import read_tensor_file, write_tensor_file
-from abrnet.nn.checkpoint import load_checkpoint
-from abrnet.nn.deployed import TorchEngine
-from abrnet.nn.schedule import Schedule
-from abrnet.nn.window_training import dataset_source, train
+from abrnet.training.checkpoint import load_checkpoint
+from abrnet.training.schedule import Schedule
+from abrnet.training.window_training import dataset_source, train
 from training_runs import EASY_CLASSES, TINY
 
 STORED = Path(__file__).parent / "stored"

@@ -16,13 +16,14 @@ import abrnet
 from abrnet.errors import FileError
 from abrnet.evaluation.split import frame_keys, split_dataset, splits_of
 from abrnet.inference.model_file import load_model
-from abrnet.io.datasets import load_dataset, regenerated_dataset
+from abrnet.io.datasets import load_dataset
 from abrnet.io.datasets.dataset import from_arrays
 from abrnet.io.tensor_file import read_tensor_file
-from abrnet.nn import training, window_training
-from abrnet.nn.augmentation import augmented
-from abrnet.nn.schedule import Schedule, paper_schedule
-from abrnet.nn.window_training import augmented_source, dataset_source, recipe_source, train
+from abrnet.synth.radioml import regenerated_dataset
+from abrnet.training import loop, window_training
+from abrnet.training.augmentation import augmented
+from abrnet.training.schedule import Schedule, paper_schedule
+from abrnet.training.window_training import augmented_source, dataset_source, recipe_source, train
 from abrnet_cli.main import main
 from dataset_files import write_hdf5
 from training_runs import EASY_CLASSES, TINY, easy_arrays, easy_dataset, interrupted
@@ -165,7 +166,7 @@ def test_the_papers_protocol_keeps_the_epoch_that_validates_best(monkeypatch):
         states.append({name: value.clone() for name, value in network.state_dict().items()})
         return torch.eye(3)[truth if len(states) == 2 else (truth + 1) % 3]
 
-    monkeypatch.setattr(training, "predict", right_only_in_the_second_epoch)
+    monkeypatch.setattr(loop, "predict", right_only_in_the_second_epoch)
     network, provenance = train(source, TINY, paper_schedule(4, 64))
     torch.testing.assert_close(network.state_dict(), states[1], rtol=0, atol=0, check_device=False)
     assert provenance["validation_accuracy"] == 1

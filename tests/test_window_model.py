@@ -16,12 +16,13 @@ from abrnet.errors import FileError
 from abrnet.inference.engines import CpuEngine
 from abrnet.inference.model_file import load_model
 from abrnet.inference.settings import Settings
+from abrnet.inference.torch_engine import TorchEngine
 from abrnet.inference.uncertainty import MonteCarloHead, summarise
 from abrnet.inference.windows import WindowClassifier
 from abrnet.io.datasets import load_dataset
-from abrnet.nn.deployed import TorchEngine, float_model
 from abrnet.nn.network import ABRNet, Architecture, as_input
 from abrnet.synth.radioml import generate_windows
+from abrnet.training.packing import float_model
 
 # AWN, trained on the real 2016.10a, on the same frames.
 PEER_ACCURACY = {"rml2016_10b_1000.npz": 0.604, "rml2016_04c_4000.npz": 0.548}

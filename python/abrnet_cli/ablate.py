@@ -19,8 +19,9 @@ from abrnet.evaluation.ablation import (
 )
 from abrnet.evaluation.tables import markdown
 from abrnet.io.atomic import atomic_write
-from abrnet.io.datasets import load_dataset, regenerated_dataset
-from abrnet.nn.schedule import AUGMENTED, PRESETS, preset_schedule
+from abrnet.io.datasets import load_dataset
+from abrnet.synth.radioml import regenerated_dataset
+from abrnet.training.schedule import AUGMENTED, PRESETS, preset_schedule
 from abrnet_cli import arguments
 
 
@@ -62,11 +63,12 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     from abrnet.evaluation.metrics import headline
     from abrnet.evaluation.scoring import score
     from abrnet.inference.settings import Settings
+    from abrnet.inference.torch_engine import TorchEngine
     from abrnet.inference.windows import WindowClassifier
-    from abrnet.nn.deployed import TorchEngine, float_model
     from abrnet.nn.network import Architecture
-    from abrnet.nn.training import device_name, training_device
-    from abrnet.nn.window_training import augmented_source, dataset_source, train
+    from abrnet.training.loop import device_name, training_device
+    from abrnet.training.packing import float_model
+    from abrnet.training.window_training import augmented_source, dataset_source, train
 
     stored = load_ablation(args.output) if args.output.exists() else None
     dataset = load_dataset(args.dataset) if args.dataset else regenerated_dataset(args.frames_per_cell or 1000)

@@ -108,7 +108,7 @@ def _expect(labels: list[str], truth: str) -> str:
 
 
 def _radioml_answer() -> str:
-    from abrnet.io.datasets import regenerated_dataset
+    from abrnet.synth.radioml import regenerated_dataset
 
     dataset = regenerated_dataset(frames_per_cell=2)
     results = abrnet.classify(dataset.windows(dataset.select("QPSK", min_snr=10)).ravel(), "radioml")

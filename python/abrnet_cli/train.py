@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from abrnet.errors import FileError, SettingError
-from abrnet.nn.schedule import AUGMENTED, PRESETS, preset_schedule
+from abrnet.training.schedule import AUGMENTED, PRESETS, preset_schedule
 from abrnet_cli import arguments, train_field
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     model = (train_field.run if train_field.takes(args.sources[0]) else _window_model)(args, checkpoint)
 
     from abrnet.inference.model_file import save_model
-    from abrnet.nn.training import leave_ranks
+    from abrnet.training.loop import leave_ranks
 
     if leave_ranks() == 0:
         save_model(model, args.output)
@@ -60,11 +60,11 @@ def _window_model(args: argparse.Namespace, checkpoint: Path) -> "Model":
 
     from abrnet.evaluation.split import with_frames_seen_by
     from abrnet.inference.model_file import load_model
+    from abrnet.inference.torch_engine import restore_network
     from abrnet.io.datasets import load_dataset
-    from abrnet.nn.deployed import restore_network
-    from abrnet.nn.export import export_network
     from abrnet.nn.network import WIDE, Architecture
-    from abrnet.nn.window_training import augmented_source, dataset_source, recipe_source, train
+    from abrnet.training.export import export_network
+    from abrnet.training.window_training import augmented_source, dataset_source, recipe_source, train
 
     if name == "radioml":
         source, preset = recipe_source(args.frames_per_cell or 1000, args.seed), "cosine"

@@ -33,8 +33,8 @@ def run(args: argparse.Namespace, checkpoint: Path) -> "Model":
 
 
 def _from_scenes(args: argparse.Namespace, checkpoint: Path) -> "Model":
-    from abrnet.nn.field_training import train_field
-    from abrnet.nn.schedule import cosine_schedule
+    from abrnet.training.field_training import train_field
+    from abrnet.training.schedule import cosine_schedule
 
     schedule = cosine_schedule(args.epochs or 110, args.batch_size or 2048, args.seed)
     return train_field(args.scenes or FULL_SCENES, schedule, args.output.stem, checkpoint)
@@ -49,7 +49,7 @@ def _from_recordings(args: argparse.Namespace) -> "Model":
         raise FileError(args.base, "only a field model can learn from recordings")
     excerpts = load_excerpts([Path(source) for source in args.sources])
 
-    from abrnet.nn.field_tuning import fine_tune
+    from abrnet.training.field_tuning import fine_tune
 
     scenes = args.scenes or REHEARSED_SCENES
     model, scores = fine_tune(base, excerpts, args.output.stem, scenes, args.epochs or 12, args.seed)

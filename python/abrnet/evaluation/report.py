@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
 from abrnet.evaluation import figures
+from abrnet.evaluation.inspection import inspect
 from abrnet.evaluation.metrics import Flags
 from abrnet.evaluation.scoring import Scored, chunks
 from abrnet.evaluation.tables import Table, metric_tables
@@ -21,7 +22,6 @@ from abrnet.io.datasets import Dataset
 from abrnet.io.datasets.dataset import Indices
 from abrnet.labels import WINDOW
 from abrnet.nn.attention import KERNELS
-from abrnet.nn.inspection import inspect
 
 SAMPLED_FRAMES = 8000  # for the figures that look inside the network or at the frames themselves
 PLOT_STYLE = {"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}

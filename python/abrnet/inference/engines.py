@@ -100,7 +100,7 @@ def network_engine(model: Model, device: str, threads: int) -> Engine:
         small = CpuEngine(model, "network", SMALL_BATCH)
         return lambda rows: (small if len(rows) <= BATCH - SMALL_BATCH else full)(rows)
     try:
-        from abrnet.nn.deployed import TorchEngine
+        from abrnet.inference.torch_engine import TorchEngine
     except ImportError as error:
         raise SettingError(f'device="{device}" needs torch with CUDA ({error})') from error
     return TorchEngine(model, device)

@@ -1,1 +1,1 @@
-"""ABRNet in torch, its training and its export. The only package that imports torch."""
+"""The torch modules of ABRNet and of the fusion network."""

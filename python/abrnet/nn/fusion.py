@@ -3,7 +3,6 @@
 import torch
 from torch import Tensor, nn
 
-from abrnet.inference.model_file import Model
 from abrnet.nn.bayesian import Head
 
 # The paper's KL weight would switch the Bayesian branch off; this brings it to about one over the examples.
@@ -52,18 +51,3 @@ class DeployedFusion(nn.Module):
     def forward(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         base, hidden = self.fusion.head.fixed_part(self.fusion.embed(rows))
         return base / self.temperature, hidden
-
-
-def restore_fusion(model: Model, added_classes: int = 0) -> Fusion:
-    """Outputs for added classes follow the model's own. They begin as copies of `unknown`, which is what they were."""
-    state = {name: torch.tensor(array) for name, array in model.part("fusion").items()}
-    unknown = len(model.classes)
-    outputs = [*range(unknown), *[unknown] * added_classes, *range(unknown, len(state["head.base.bias"]))]
-    for name in ("head.base.weight", "head.base.bias"):
-        state[name] = state[name][outputs]
-    for name in ("head.residual.mean", "head.residual.raw_spread"):
-        state[name] = state[name][:, outputs]
-    first, features, hidden = (len(state[f"{layer}.bias"]) for layer in ("layers.1", "layers.4", "head.branch.0"))
-    fusion = Fusion(len(state["centre"]), len(outputs), (first, features, hidden))
-    fusion.load_state_dict(state)
-    return fusion.eval()

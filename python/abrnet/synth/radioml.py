@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
+from abrnet.io.datasets.dataset import Dataset, Kind, from_arrays
 from abrnet.labels import RADIOML_CLASSES, WINDOW
 from abrnet.synth.shapes import CONSTELLATIONS, gaussian_pulse, root_raised_cosine, white_noise
 
@@ -135,3 +136,8 @@ def generate(
     """Return `iq` [N, 2, 128], `modulation` and `snr`, with `frames_per_cell` for each class and SNR label."""
     frames, classes, snr = generate_windows(frames_per_cell, seed)
     return np.stack([frames.real, frames.imag], axis=1), np.array(RADIOML_CLASSES)[classes], snr
+
+
+def regenerated_dataset(frames_per_cell: int, seed: int = 0) -> Dataset:
+    """`frames_per_cell` frames for each class and SNR label."""
+    return from_arrays("the regenerated set", *generate(frames_per_cell, seed), Kind.REGENERATED)

@@ -10,8 +10,9 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from abrnet.inference import tags
-from abrnet.io.datasets import Dataset, load_dataset, regenerated_dataset
+from abrnet.io.datasets import Dataset, load_dataset
 from abrnet.labels import WINDOW
+from abrnet.synth.radioml import regenerated_dataset
 
 from .abrnet_python import write_tags
 from .failure import WORK_DONE, ends_on_error

@@ -5,12 +5,12 @@ from os import PathLike
 from pathlib import Path
 
 from abrnet.errors import FileError
-from abrnet.io.datasets.dataset import Dataset, Kind, Unusable, from_arrays
+from abrnet.io.datasets.dataset import Dataset, Kind, Unusable
 from abrnet.io.datasets.hdf5 import read_hdf5
 from abrnet.io.datasets.npz import read_npz
 from abrnet.io.datasets.pickled import read_archive, read_pickle
 
-__all__ = ["Dataset", "Kind", "load_dataset", "regenerated_dataset"]
+__all__ = ["Dataset", "Kind", "load_dataset"]
 
 _COMPRESSED = (b"BZh", b"\x1f\x8b", b"\xfd7zXZ")
 _PICKLED = (b"(d", b"}", b"\x80")  # a dictionary in protocol 0 or 1, and any later protocol
@@ -32,13 +32,6 @@ def load_dataset(path: str | PathLike[str]) -> Dataset:
     except Exception as error:  # damaged data can raise nearly anything from pickle, zipfile, tarfile and h5py
         detail = (str(error).splitlines() or [type(error).__name__])[0]
         raise FileError(path, f"the dataset is cut short or damaged ({detail:.120})") from error
-
-
-def regenerated_dataset(frames_per_cell: int, seed: int = 0) -> Dataset:
-    """Make frames by the RadioML 2016.10a recipe: `frames_per_cell` for each class and SNR label."""
-    from abrnet.synth.radioml import generate
-
-    return from_arrays("the regenerated set", *generate(frames_per_cell, seed), Kind.REGENERATED)
 
 
 def _read(path: Path) -> Dataset:

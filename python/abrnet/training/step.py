@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn import functional
 
-from abrnet.nn.schedule import TRAINING_DRAWS, Schedule
+from abrnet.training.schedule import TRAINING_DRAWS, Schedule
 
 TEACHER_SHARE = 0.8
 

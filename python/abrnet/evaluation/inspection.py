@@ -6,9 +6,9 @@ import torch
 
 from abrnet.dsp import Samples
 from abrnet.inference.model_file import Model
+from abrnet.inference.torch_engine import restore_network
 from abrnet.inference.uncertainty import Floats
 from abrnet.nn.attention import ScaleAttention
-from abrnet.nn.deployed import restore_network
 from abrnet.nn.network import as_input
 
 

@@ -12,11 +12,12 @@ import torch
 from torch import Tensor, nn
 
 from abrnet.inference.model_file import Model
+from abrnet.inference.torch_engine import DeployedNetwork
 from abrnet.io.tensor_file import MAX_BYTES, Arrays
-from abrnet.nn.deployed import DeployedNetwork, float_model, packed_weights
-from abrnet.nn.equalise import equalised
 from abrnet.nn.network import ABRNet
-from abrnet.nn.quantise import quantise
+from abrnet.training.equalise import equalised
+from abrnet.training.packing import float_model, packed_weights
+from abrnet.training.quantise import quantise
 
 CALIBRATION_WINDOWS = 2048
 

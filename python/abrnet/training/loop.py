@@ -15,9 +15,9 @@ from torch import Tensor, distributed, nn
 from tqdm import tqdm
 
 from abrnet.errors import SettingError
-from abrnet.nn.checkpoint import load_checkpoint, save_checkpoint
-from abrnet.nn.schedule import Schedule
-from abrnet.nn.step import Stepper
+from abrnet.training.checkpoint import load_checkpoint, save_checkpoint
+from abrnet.training.schedule import Schedule
+from abrnet.training.step import Stepper
 
 Examples = tuple[Tensor, Tensor]  # inputs and class indices
 AVERAGED_SHARE = 0.1  # of the epochs, at the end

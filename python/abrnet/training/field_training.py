@@ -17,16 +17,17 @@ from abrnet.dsp.tuner import FrontEnd
 from abrnet.inference.engines import Engine
 from abrnet.inference.field_model import VERDICTS, fusion_input
 from abrnet.inference.model_file import Model
+from abrnet.inference.torch_engine import TorchEngine
 from abrnet.labels import FIELD_CLASSES
-from abrnet.nn.deployed import TorchEngine, packed_posterior
-from abrnet.nn.export import export_network, packed, to_onnx
 from abrnet.nn.fusion import DeployedFusion, Fusion
 from abrnet.nn.network import Architecture, as_input
-from abrnet.nn.schedule import Schedule
-from abrnet.nn.training import Examples, fit, predict, training_device
-from abrnet.nn.window_training import Source, train
 from abrnet.synth.field import RECIPE
 from abrnet.synth.field_examples import FieldExamples, generate_examples
+from abrnet.training.export import export_network, packed, to_onnx
+from abrnet.training.loop import Examples, fit, predict, training_device
+from abrnet.training.packing import packed_posterior
+from abrnet.training.schedule import Schedule
+from abrnet.training.window_training import Source, train
 
 WINDOWS_AN_EPOCH = 2  # of each example
 LEAST_CONFIDENCE = 0.5  # a class is named only if it is more likely right than wrong

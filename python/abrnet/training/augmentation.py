@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from torch.nn import functional
 
 from abrnet.labels import WINDOW
-from abrnet.nn.training import Examples
+from abrnet.training.loop import Examples
 
 # Names what `augmented` does, so that a run is never resumed under another recipe.
 AUGMENTATION = "clean first, shifted, flipped"

@@ -15,12 +15,12 @@ from abrnet.inference.engines import network_engine
 from abrnet.inference.field_model import VERDICTS
 from abrnet.inference.model_file import Model
 from abrnet.io.labelled import Excerpt
-from abrnet.nn.field_training import concatenated, fusion_rows, with_fusion
-from abrnet.nn.fusion import restore_fusion
-from abrnet.nn.schedule import Schedule
-from abrnet.nn.training import Examples, predict
+from abrnet.nn.fusion import Fusion
 from abrnet.synth.field_examples import FieldExamples, generate_examples
 from abrnet.synth.variations import variations
+from abrnet.training.field_training import concatenated, fusion_rows, with_fusion
+from abrnet.training.loop import Examples, predict
+from abrnet.training.schedule import Schedule
 
 REHEARSAL_STREAM = 4
 HELD_OUT_SHARE = 0.25
@@ -32,6 +32,21 @@ class LabelScore:
     training_recordings: int
     held_out_recordings: int
     accuracy: float
+
+
+def restore_fusion(model: Model, added_classes: int = 0) -> Fusion:
+    """Outputs for added classes follow the model's own. They begin as copies of `unknown`, which is what they were."""
+    state = {name: torch.tensor(array) for name, array in model.part("fusion").items()}
+    unknown = len(model.classes)
+    outputs = [*range(unknown), *[unknown] * added_classes, *range(unknown, len(state["head.base.bias"]))]
+    for name in ("head.base.weight", "head.base.bias"):
+        state[name] = state[name][outputs]
+    for name in ("head.residual.mean", "head.residual.raw_spread"):
+        state[name] = state[name][:, outputs]
+    first, features, hidden = (len(state[f"{layer}.bias"]) for layer in ("layers.1", "layers.4", "head.branch.0"))
+    fusion = Fusion(len(state["centre"]), len(outputs), (first, features, hidden))
+    fusion.load_state_dict(state)
+    return fusion.eval()
 
 
 def _by_label(excerpts: Sequence[Excerpt], known: Sequence[str]) -> dict[str, list[Excerpt]]:

@@ -17,11 +17,11 @@ from abrnet.evaluation.split import Split, split_arrays, split_dataset
 from abrnet.io.datasets import Dataset
 from abrnet.io.tensor_file import Arrays
 from abrnet.labels import NOISE, RADIOML_CLASSES, UNKNOWN, WINDOW
-from abrnet.nn.augmentation import AUGMENTATION, augmented
 from abrnet.nn.network import ABRNet, Architecture, as_input
-from abrnet.nn.schedule import AUGMENTED, Schedule
-from abrnet.nn.training import Examples, fit, training_device
 from abrnet.synth.radioml import RECIPE, generate_windows
+from abrnet.training.augmentation import AUGMENTATION, augmented
+from abrnet.training.loop import Examples, fit, training_device
+from abrnet.training.schedule import AUGMENTED, Schedule
 
 VARIED_SHARE = 0.25
 # These keep their draws apart from each other, and from what `abrnet generate` makes of any seed.

@@ -1,0 +1,1 @@
+"""Training loops, presets, checkpoints, quantising and export."""

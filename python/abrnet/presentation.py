@@ -1,19 +1,42 @@
 """How labels and measurements look, in tables, pictures and the live display alike."""
 
 import zlib
+from collections.abc import Mapping
+from typing import Any
 
-from abrnet.labels import FIELD_CLASSES, NOISE, UNKNOWN
+from abrnet.labels import FAMILIES, NOISE, UNKNOWN
 
 # Mid tones: each shows against white and against black, and black text shows on each.
-_CLASS_COLOURS = (
-    *("#b08ae6", "#f2a03d", "#d9c13b", "#4f9fe8", "#5bbf63", "#a3cc52", "#c79a7a", "#ee82b8", "#d470d9"),
-    *("#45c4d6", "#f06e62", "#3fb89c", "#f59b85", "#e8d27a", "#8894f0", "#8fd9b6", "#9fc0dc"),
-)
-_COLOURS = {**dict(zip(FIELD_CLASSES, _CLASS_COLOURS, strict=True)), NOISE: "#8c9196", UNKNOWN: "#bdb7aa"}
+# The classes of a family are near each other in hue.
+_CLASS_COLOURS = {
+    **{"BPSK": "#4f9fe8", "QPSK": "#45c4d6", "8PSK": "#8894f0", "16PSK": "#b0b8f7", "OQPSK": "#8fdbe8"},
+    **{"PI4QPSK": "#7fb5cf", "QAM16": "#ee82b8", "QAM32": "#f5b0d2", "QAM64": "#d470d9", "QAM128": "#e3a6e8"},
+    **{"QAM256": "#b08ae6", "APSK16": "#cf8fa8", "APSK32": "#cdb4f0", "OOK": "#e8d24a", "PAM4": "#c4ad3b"},
+    **{"PAM8": "#eadf9a", "GFSK": "#a3cc52", "CPFSK": "#5bbf63", "FSK4": "#3fb89c", "MFSK": "#a5dfa0"},
+    **{"AM-DSB": "#f2a03d", "AM-SSB": "#f5c487", "WBFM": "#f06e62", "NBFM": "#f59b85", "OFDM": "#c79a7a"},
+    **{"CHIRP": "#6fe3c1", "CW": "#9fc0dc"},
+}
+_COLOURS = {
+    **_CLASS_COLOURS,
+    **{family: _CLASS_COLOURS[labels[0]] for family, labels in FAMILIES.items()},
+    **{NOISE: "#8c9196", UNKNOWN: "#bdb7aa"},
+}
 
 
 def label_colour(label: str) -> str:
-    return _COLOURS.get(label) or _CLASS_COLOURS[zlib.crc32(label.encode(errors="replace")) % len(_CLASS_COLOURS)]
+    """Of a class or a family. A taught class borrows one, the same in every run."""
+    spare = list(_CLASS_COLOURS.values())
+    return _COLOURS.get(label) or spare[zlib.crc32(label.encode(errors="replace")) % len(spare)]
+
+
+def label_text(result: Mapping[str, Any]) -> str:
+    """The label, with the family where that is all that can be told: "unknown (QAM)"."""
+    label, family = result["label"], result.get("family")
+    return printable(f"{label} ({family})" if label == UNKNOWN and family else label)
+
+
+def clipping_warning(share: float) -> str:
+    return f"the receiver is overdriven, which distorts signals: {share:.0%} of the samples clip. Lower its gain"
 
 
 def confidence_text(label: str, confidence: float) -> str:
@@ -29,7 +52,7 @@ def frequency_text(value: float, in_hertz: bool = True, sign: str = "", digits: 
     return f"{round(value, 1) / scale:{sign}.{digits}g} {unit}"
 
 
-def band_texts(values: dict[str, float], in_hertz: bool) -> tuple[str, str, str]:
+def band_texts(values: Mapping[str, Any], in_hertz: bool) -> tuple[str, str, str]:
     """Where a signal is, how wide and how far above the noise; each is empty where it was not measured."""
     place = ""
     if "frequency" in values and in_hertz:
@@ -38,6 +61,12 @@ def band_texts(values: dict[str, float], in_hertz: bool) -> tuple[str, str, str]
         place = frequency_text(values["offset"], in_hertz, sign="+")
     width = frequency_text(values["bandwidth"], in_hertz, digits=3) if "bandwidth" in values else ""
     return place, width, f"{values['snr_db']:.1f} dB" if "snr_db" in values else ""
+
+
+def parameter_texts(values: Mapping[str, Any], in_hertz: bool) -> tuple[str, str]:
+    """The symbol rate and the deviation; each is empty where it was not measured."""
+    rate = frequency_text(values["symbol_rate"], in_hertz).replace("Hz", "Bd") if "symbol_rate" in values else ""
+    return rate, frequency_text(values["deviation"], in_hertz, digits=3) if "deviation" in values else ""
 
 
 def printable(text: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from abrnet.errors import FileError
+from abrnet_cli.file_kinds import Kind
 
 MAX_FRAMES_PER_CELL = 10_000  # 2.2 million regenerated frames, in 2.3 GB
 
@@ -43,14 +44,24 @@ def add_frame_options(add: Callable[..., Any]) -> None:
     add("--max-snr", type=float, metavar="DB", help="only frames with this SNR label or below")
 
 
-def check_output(path: Path, replace: bool = True, others: Iterable[str | Path | None] = ()) -> None:
-    """Refuse, before any long work, an output that cannot be written or that is one of the command's other files."""
+def add_force_option(add: Callable[..., Any]) -> None:
+    add("--force", action="store_true", help="let an output replace a file of another kind")
+
+
+def check_output(
+    path: Path, force: bool = True, others: Iterable[str | Path | None] = (), kind: Kind | None = None
+) -> None:
+    """Refuse, before any long work, an output that cannot be written or that is one of the command's other files.
+
+    Without `force`, the only file that it may replace is an empty one, or one of its `kind`.
+    """
     if any(other and Path(other).expanduser().resolve() == path.resolve() for other in others):
         raise FileError(path, "the command also needs this file for something else; choose another output")
     if path.exists() and not path.is_file():
         raise FileError(path, "cannot be written: not a regular file")
-    if path.exists() and not replace:
-        raise FileError(path, "exists already; --force replaces it")
+    if path.exists() and path.stat().st_size and not force and not (kind and kind(path)):
+        other_kind = ", and is not the kind of file that goes here" if kind else ""
+        raise FileError(path, f"exists already{other_kind}; --force replaces it")
     try:
         tempfile.TemporaryFile(dir=path.resolve().parent).close()
     except OSError as error:

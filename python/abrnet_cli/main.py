@@ -7,9 +7,12 @@ import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
+from typing import NoReturn
 
 from abrnet import __version__
 from abrnet.errors import AbrnetError
+from abrnet.presentation import printable
+from abrnet_cli import interrupts
 
 COMMANDS = {
     "classify": "label a recording",
@@ -23,16 +26,30 @@ COMMANDS = {
 }
 
 
+class _Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return _line(record.message)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     # GNU Radio logs to standard output by default, where it would corrupt --json.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
-    logging.basicConfig(format="abrnet: %(message)s")
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter())
+    logging.basicConfig(handlers=[handler])
     try:
-        args = parse(list(sys.argv[1:] if argv is None else argv))
-        status = args.run(args)
-        sys.stdout.flush()
-    except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        with interrupts.as_ctrl_c():
+            args = parse(list(sys.argv[1:] if argv is None else argv))
+            status = args.run(args)
+            sys.stdout.flush()
+    except KeyboardInterrupt as interrupt:
+        _flush_output()
+        return 128 + getattr(interrupt, "number", signal.SIGINT)
     except BrokenPipeError:
         _discard_output()
         return 128 + signal.SIGPIPE
@@ -46,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def parse(argv: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="abrnet", description="Name the modulation of radio signals, with ABRNet.")
+    parser = _Parser(prog="abrnet", description="Name the modulation of radio signals, with ABRNet.")
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     subparsers = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
     for name, job in COMMANDS.items():
@@ -59,13 +76,22 @@ def parse(argv: list[str]) -> argparse.Namespace:
     return parser.parse_args(argv)
 
 
+def _line(message: str) -> str:
+    """Messages quote names from files, which a terminal must not obey."""
+    return "abrnet: " + "\n".join(map(printable, message.split("\n")))
+
+
 def _fail(message: str) -> int:
-    print(f"abrnet: {message}", file=sys.stderr)
+    print(_line(message), file=sys.stderr)
+    _flush_output()
+    return 1
+
+
+def _flush_output() -> None:
     try:
         sys.stdout.flush()
     except OSError:
         _discard_output()
-    return 1
 
 
 def _discard_output() -> None:

@@ -6,7 +6,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.errors import FileError
-from abrnet.io.recordings.sample_formats import decode, sample_bytes
+from abrnet.io.recordings.sample_formats import PACKED_24, decode, sample_bytes
 
 CHUNK_SAMPLES = 1 << 17
 
@@ -25,6 +25,13 @@ class Extent(NamedTuple):
 
     offset: int
     size: int | None
+
+
+class Layout(NamedTuple):
+    """Where a file keeps its samples, in the terms of SigMF's non-conforming datasets."""
+
+    header_bytes: int
+    trailing_bytes: int
 
 
 @dataclass(frozen=True)
@@ -47,12 +54,54 @@ class Recording:
     extents: Callable[[], Iterable[Extent]]
     metadata: dict[str, Any] | None = None  # a SigMF recording's own
     meta_path: Path | None = None  # and the file that it is in, unless that is an archive
+    channels: int = 1  # interleaved, each of `datatype`
+    channel: int = 0  # the one that is read
+    verbatim: bool = True  # whether the extents are bytes of `path` itself, and not unpacked or converted from it
+    first_sample: int = 0  # the part that is read
+    stop_sample: int | None = None
+
+    @property
+    def audio(self) -> bool:
+        """Whether the samples are real. They are read as an analytic signal at the same rate."""
+        return self.datatype.startswith("r")
+
+    @property
+    def read_count(self) -> int | None:
+        """How many samples `chunks` gives; None for a stream."""
+        if self.sample_count is None:
+            return None
+        return min(self.sample_count, self.stop_sample or self.sample_count) - self.first_sample
+
+    def layout(self) -> Layout | None:
+        """None where SigMF cannot point to the samples: it has no 24-bit type, and its readers expect one run."""
+        extents = iter(self.extents())
+        offset, size = next(extents)
+        if size is None or not self.verbatim or self.datatype[1:] == PACKED_24[1:] or next(extents, None):
+            return None
+        return Layout(offset, self.path.stat().st_size - offset - size)
+
+    def part(self, start: float = 0.0, duration: float | None = None) -> "Recording":
+        """The same recording, of which only `duration` seconds from `start` are read. Sample numbers do not change."""
+        if not start and duration is None:
+            return self
+        if not self.sample_rate:
+            raise FileError(self.path, "--start and --duration need its sample rate; give --sample-rate")
+        first, count = (round(min(seconds * self.sample_rate, 2**62)) for seconds in (start, duration or 0))
+        if self.sample_count is not None and first >= self.sample_count:
+            length = self.sample_count / self.sample_rate
+            raise FileError(self.path, f"lasts {length:g} s, so there is nothing from --start {start:g} on")
+        if duration is not None and count < 1:
+            raise FileError(self.path, f"has no sample within --duration {duration:g}")
+        return replace(self, first_sample=first, stop_sample=None if duration is None else first + count)
 
     def chunks(self) -> Iterator[tuple[Capture | None, NDArray[np.complex64]]]:
-        """Every sample in order, in pieces of bounded size, each with the capture that it begins, if any."""
+        """The samples in order, in pieces of bounded size, each with the capture that it begins, if any.
+
+        The first piece comes with the capture that is in force there.
+        """
         upcoming = list(reversed(self.captures))
-        position = 0
-        for samples in self._decoded():
+        position = self.first_sample
+        for samples in self._decoded(self.first_sample, self.stop_sample):
             while len(samples):
                 begun = None
                 while upcoming and upcoming[-1].sample_start <= position:
@@ -61,23 +110,38 @@ class Recording:
                 yield begun, samples[:count]
                 samples = samples[count:]
                 position += count
-        if position == 0:
-            raise FileError(self.path, "holds no samples")
+        if position == self.first_sample:
+            raise FileError(self.path, "ended before --start" if position else "holds no samples")
 
     def read(self) -> NDArray[np.complex64]:
-        """The whole recording, in memory."""
+        """All of the samples, in memory."""
         return np.concatenate([samples for _, samples in self.chunks()])
 
-    def _decoded(self) -> Iterator[NDArray[np.complex64]]:
+    def _decoded(self, first: int, stop: int | None) -> Iterator[NDArray[np.complex64]]:
         width = sample_bytes(self.datatype)
+        left = None if stop is None else (stop - first) * width
         with reading(self.path), self.open_data() as file:
-            for extent in self.extents():
-                held = b""
-                for block in read_blocks(file, extent, CHUNK_SAMPLES * width):
-                    held += block
-                    whole = len(held) - len(held) % width
-                    yield decode(held[:whole], self.datatype)
-                    held = held[whole:]
+            held = b""
+            for block in _blocks_from(file, self.extents(), first * width, CHUNK_SAMPLES * width):
+                held += block[:left]
+                whole = len(held) - len(held) % width
+                yield decode(held[:whole], self.datatype)
+                held = held[whole:]
+                if left is not None and (left := left - len(block)) <= 0:
+                    return
+
+
+def _blocks_from(file: Any, extents: Iterable[Extent], skip: int, block_bytes: int) -> Iterator[bytes]:
+    """The bytes of the extents after the first `skip`, which only a stream has to read."""
+    for offset, size in extents:
+        if size is None:
+            for block in read_blocks(file, Extent(offset, None), block_bytes):
+                yield block[skip:]
+                skip = max(skip - len(block), 0)
+        else:
+            if skip < size:
+                yield from read_blocks(file, Extent(offset + skip, size - skip), block_bytes)
+            skip = max(skip - size, 0)
 
 
 def read_blocks(file: Any, extent: Extent, block_bytes: int) -> Iterator[bytes]:

@@ -103,7 +103,7 @@ def open_archive(path: Path, salvage: bool) -> Recording:
         with _archive(path) as (_, open_member):
             yield open_member(data_name)
 
-    return _describe(path, sizes[data_name], open_data, path, metadata, salvage)
+    return replace(_describe(path, sizes[data_name], open_data, path, metadata, salvage), verbatim=False)
 
 
 def _is_member_metadata(name: PurePosixPath) -> bool:

@@ -2,9 +2,13 @@
 
 import os
 import signal
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from types import FrameType
+from typing import TypeVar
+
+T = TypeVar("T")
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -13,6 +17,21 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, number: int) -> None:
         super().__init__(number)
         self.number = number
+
+
+@dataclass
+class _Hold:
+    number: int = 0  # of the first signal that came
+    blocked: bool = False
+
+    def handle(self, number: int, frame: FrameType | None) -> None:
+        insisted = self.number and number == signal.SIGINT
+        self.number = self.number or number
+        if self.blocked or insisted:
+            raise Interrupted(number)
+
+
+_holds: list[_Hold] = []
 
 
 @contextmanager
@@ -34,17 +53,43 @@ def as_ctrl_c() -> Iterator[None]:
 @contextmanager
 def held() -> Iterator[None]:
     """Put off an interrupt until the block has run. Only a second Ctrl-C breaks in. For the main thread."""
-    waiting: list[int] = []
-
-    def hold(number: int, frame: FrameType | None) -> None:
-        if waiting and number == signal.SIGINT:
-            raise Interrupted(number)
-        waiting.append(number)
-
-    with _handled(hold):
+    if _holds:
         yield
-    if waiting:
-        signal.raise_signal(waiting[0])
+        return
+    _holds.append(hold := _Hold())
+    try:
+        with _handled(hold.handle):
+            yield
+    finally:
+        _holds.pop()
+        if hold.number:
+            signal.raise_signal(hold.number)
+
+
+def pending() -> bool:
+    """Whether an interrupt waits for the end of `held`."""
+    return any(hold.number for hold in _holds)
+
+
+def unless_interrupted(wait: Callable[[], T]) -> T | None:
+    """Within `held`, make a call that may block: an interrupt abandons it, gives None, and is still put off."""
+    if not _holds:
+        return wait()
+    [hold] = _holds
+    try:
+        hold.blocked = True
+        return None if hold.number else wait()
+    except Interrupted:
+        return None
+    finally:
+        hold.blocked = False
+
+
+def until_interrupted(items: Iterable[T]) -> Iterator[T]:
+    """Within `held`, an interrupt ends these items early, so that what follows them runs as at their real end."""
+    source = iter(items)
+    while (item := unless_interrupted(lambda: next(source, None))) is not None:
+        yield item
 
 
 @contextmanager

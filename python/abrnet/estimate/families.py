@@ -1,0 +1,116 @@
+"""Choose the estimators for a transmission's family. Each tests its own evidence, so a wrong label yields nothing."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from abrnet.dsp import Samples
+from abrnet.estimate import carrier, deviation, shape
+from abrnet.estimate.clock import LEAST_SYMBOLS, Clock, frequency_clock, pulse_clock
+from abrnet.estimate.parameters import Parameters
+from abrnet.estimate.runs import find_keying
+from abrnet.estimate.tuned import Tuned
+from abrnet.labels import FAMILIES, WINDOW
+
+CONSTANT_ENVELOPE = 0.04  # the most ripple of FSK and FM; shaped QPSK has 0.07 or more
+COMPLEX_SYMBOLS = {*FAMILIES["PSK"], *FAMILIES["QAM"]} - {"BPSK"}
+SAME_RATE = 0.15  # two estimates this close are of one clock
+TONES = {"GFSK": 2, "CPFSK": 2, "FSK4": 4, "MFSK": 10}  # MFSK: 8 and 16 tones differ by only 6% in their outer reach
+
+
+def _linear(tuned: Tuned, label: str) -> Parameters:
+    clock = pulse_clock(tuned)
+    if clock is None or label == "OQPSK":
+        if pair := carrier.line_pair(tuned):
+            centre, rate = pair[0], pair[1] / 2
+            return Parameters(centre, rate, rolloff=shape.rolloff(tuned, rate, centre))
+        if clock is None or label == "OQPSK":
+            return Parameters(carrier.real_carrier(tuned))
+    found = None if label in COMPLEX_SYMBOLS else carrier.real_carrier(tuned)
+    mirrored = found is not None
+    if found is None:
+        found = carrier.suppressed_carrier(carrier.symbols_of(tuned, clock), clock.rate)
+    return Parameters(found, clock.rate, rolloff=shape.rolloff(tuned, clock.rate, found or 0, mirrored))
+
+
+def _amplitude_keyed(tuned: Tuned, label: str) -> Parameters:
+    if label not in ("PAM4", "PAM8") and (keying := find_keying(np.abs(tuned.samples))):
+        centre, rate = carrier.real_carrier(tuned), keying.rate
+        # A narrow filter shifts the edges off their grid, and leaves the line where it is.
+        if not keying.on_grid and (clock := pulse_clock(tuned)) and abs(clock.rate / rate - 1) < SAME_RATE:
+            rate = clock.rate
+        return Parameters(carrier.pulsed_carrier(tuned) if centre is None else centre, rate)
+    found = _linear(tuned, label)
+    # PWM that is too noisy to time has a line at a fraction of its rate, where its pulses look like a preamble.
+    return Parameters(found.centre) if found.symbol_rate and carrier.beats_at(tuned, found.symbol_rate / 2) else found
+
+
+def _read_tones(tuned: Tuned, label: str, clock: Clock, delay: float = 0) -> Parameters:
+    """`delay` is that of the symbols' centres after the clock's instants, in samples."""
+    slow = clock.rate < deviation.SLOW_RATE
+    frequencies = deviation.symbol_frequencies(tuned, clock.instants()[1:-1] + delay, (0.6 if slow else 1) / clock.rate)
+    if len(frequencies) < LEAST_SYMBOLS or tuned.envelope_ripple > CONSTANT_ENVELOPE:
+        return Parameters(symbol_rate=clock.rate)
+    count = TONES.get(label, 0)
+    tones = deviation.decided_tones(frequencies, 2) if count < 4 or slow else None
+    tones = tones or (deviation.decided_tones(frequencies, 4) if count < 8 or slow else None)
+    if tones is None and slow and count > 4:
+        tones = deviation.outer_tones(frequencies)
+    elif tones is None and count:
+        tones = deviation.random_tones(frequencies, count)
+    return Parameters(tones.centre, clock.rate, tones.deviation) if tones else Parameters(symbol_rate=clock.rate)
+
+
+def _frequency_keyed(tuned: Tuned, label: str) -> Parameters:
+    clock = frequency_clock(tuned)
+    found = _read_tones(tuned, label, clock) if clock else Parameters()
+    if found.deviation is not None:
+        return found
+    if (keying := find_keying(tuned.frequency[tuned.steady])) and keying.carries_data and keying.on_grid:
+        rate = clock.rate if clock and abs(clock.rate / keying.rate - 1) < SAME_RATE else keying.rate
+        return Parameters((keying.low + keying.high) / 2, rate, (keying.high - keying.low) / 2)
+    if TONES.get(label, 2) == 2 and (pair := carrier.line_pair(tuned)):
+        if clock is None or abs(clock.rate / pair[1] - 1) < SAME_RATE:
+            return Parameters(*pair, deviation=pair[1] / 4)
+    if clock is None and (clock := pulse_clock(tuned)):
+        return _read_tones(tuned, label, clock, 0.5 / clock.rate - 0.5)  # those pulses peak between the symbols
+    return found
+
+
+def _am(tuned: Tuned, label: str) -> Parameters:
+    return Parameters(sideband=shape.sideband(tuned)) if label == "AM-SSB" else Parameters(carrier.real_carrier(tuned))
+
+
+def _fm(tuned: Tuned, label: str) -> Parameters:
+    return Parameters(deviation=deviation.peak_deviation(tuned) if tuned.envelope_ripple < CONSTANT_ENVELOPE else None)
+
+
+def _unfamiliar(tuned: Tuned, label: str) -> Parameters:
+    """Only the rate, since the other numbers mean nothing without a family."""
+    clock = frequency_clock(tuned) if tuned.envelope_ripple < CONSTANT_ENVELOPE else None
+    clock = clock or pulse_clock(tuned)
+    return Parameters(symbol_rate=clock.rate if clock else None)
+
+
+_ESTIMATORS: dict[str | None, Callable[[Tuned, str], Parameters]] = {
+    "PSK": _linear,
+    "QAM": _linear,
+    "ASK": _amplitude_keyed,
+    "FSK": _frequency_keyed,
+    "AM": _am,
+    "FM": _fm,
+    "CW": lambda tuned, _: Parameters(carrier.bare_carrier(tuned)),
+    "OFDM": lambda *_: Parameters(),
+    "CHIRP": lambda *_: Parameters(),
+}
+
+
+def estimate(tuned: Samples, label: str, family: str | None, snr_db: float) -> Parameters:
+    """Measure one transmission, which is roughly centred and whose band fills 0.42 of the rate of `tuned`."""
+    power = float(np.vdot(tuned, tuned).real) / max(len(tuned), 1)
+    if len(tuned) < WINDOW or not 0 < power < np.inf:
+        return Parameters()
+    scaled = Tuned(tuned * np.float32(power**-0.5), snr_db)
+    if np.count_nonzero(scaled.steady) < WINDOW // 2 and family in ("FSK", "FM"):
+        return Parameters()
+    return _ESTIMATORS.get(family, _unfamiliar)(scaled, label)

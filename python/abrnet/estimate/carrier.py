@@ -15,7 +15,6 @@ LINE_HEIGHT = 22.0  # over the mean of the bins searched; noise gets there once 
 COHERENT = 0.5  # of the amplitude that a line would have if its phase never moved
 CENTRING_ERROR = 0.03  # of the tuned rate: how far from the middle of its band a suppressed carrier is sought
 DOMINANCE = 2.0  # in power, over the next line
-TONE_SHARE = 0.2
 MOST_SYMBOLS = 2048
 
 
@@ -65,15 +64,6 @@ def pulsed_carrier(tuned: Tuned) -> float:
     """The mean frequency of the pulses, for an oscillator that starts afresh with each, or is pulled."""
     loud = tuned.samples * np.minimum(power_of(tuned.samples), 4)
     return float(np.angle(np.vdot(loud[:-1], loud[1:]))) / (2 * np.pi)
-
-
-def beats_at(tuned: Tuned, frequency: float) -> bool:
-    """Whether a tone at this frequency makes up much of the envelope's swing."""
-    swing = np.abs(tuned.samples)
-    swing -= swing.mean()
-    return 2 * Lines(swing.astype(np.complex64)).strongest(frequency, 0).amplitude ** 2 > TONE_SHARE * float(
-        swing.var()
-    )
 
 
 def symbols_of(tuned: Tuned, clock: Clock) -> Samples:

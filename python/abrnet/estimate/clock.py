@@ -30,6 +30,8 @@ LEAST_COHERENCE = 0.03  # the weight of a cell that seems to hold only noise
 DYNAMIC_RANGE = 1e-3  # of the mean density; what is fainter may be distortion, or a neighbour
 LOUDEST_BIN = 5.0  # times its cell's mean: a tone must not pass for many frequencies that agree
 CARRIER_REACH = 0.04  # of the tuned rate, from the middle of the band
+TONE_SHARE = 0.08
+_MARKS = (0.05, 0.25, 0.56, 1, 2)  # in symbol rates from the carrier
 TIMING_HEIGHT = 40.0  # of the line, in each stretch that gets a timing phase of its own
 
 
@@ -82,8 +84,16 @@ def _holds_pulses(excess: Values, rate: float) -> bool:
     """Pulses at this rate have most power below half of it. Manchester and PWM, at their bit rate, do not."""
     half = len(excess) // 2
     running = np.cumsum(excess[:half] + excess[: half - 1 : -1])
-    start, middle, null, end = (running[min(int(share * rate * len(excess)), half - 1)] for share in (0.05, 0.56, 1, 2))
-    return bool(middle - start > max(1.5 * (null - middle), end - null))
+    start, low, middle, null, end = (running[min(int(share * rate * len(excess)), half - 1)] for share in _MARKS)
+    # A code without DC, smoothed by a Gaussian filter, is nearly as narrow as its bits.
+    margin = 1.5 if low - start > 0.2 * (middle - start) else 3
+    return bool(middle - start > max(margin * (null - middle), end - null))
+
+
+def _has_tone(excess: Values, frequency: float) -> bool:
+    """As PWM has at its bit rate. Which multiple of that is its shortest pulse, no line tells."""
+    near = round(frequency * len(excess)) + np.arange(-1, 2)
+    return bool(excess.take([near, -near], mode="wrap").sum() > TONE_SHARE * excess.sum())
 
 
 def _is_periodic(excess: Values, rate: float, length: int) -> bool:
@@ -118,8 +128,11 @@ def _peak_near(height: Values, place: float, reach: int) -> int | None:
     return max(start, 0) + int(near.argmax()) if len(near) and near.max() > RELATED_HEIGHT else None
 
 
-def _combs(height: Values) -> Iterator[list[int]]:
-    """The lowest lines of each comb that has the highest line as a tooth, and stands above all that is not on it."""
+def _combs(height: Values, sampling: int) -> Iterator[list[int]]:
+    """The lowest lines of each comb that has the highest line as a tooth, and stands above all that is not on it.
+
+    Harmonics above half the `sampling` rate, which is in bins, fold back. They belong to the comb too.
+    """
     top = int(height[:-1].argmax())
     if height[top] < np.log(len(height)) + FALSE_ALARM_MARGIN:
         return
@@ -128,9 +141,10 @@ def _combs(height: Values) -> Iterator[list[int]]:
     for step in steps[np.maximum(height[below], height[below + 1]) > RELATED_HEIGHT].tolist():
         # Bursts with clocks of their own, and fading, spread a line, and a high one has skirts.
         others, reach = height.copy(), 4 + int(step / 30 + min(0.6 * height[top] ** 0.5, step / 3))
-        teeth = (np.arange(1, len(height) / step + 1) * step).astype(np.intp)
+        teeth = (np.arange(1, sampling / step) * step).astype(np.intp)
+        teeth = np.concatenate([teeth, sampling - 1 - teeth[:HARMONICS]])
         others.put(teeth[:, None] + np.arange(-reach, reach + 2), 0, mode="clip")
-        rival = DOMINANCE * float(others.max())
+        rival = DOMINANCE * float(others[: int(6 * step)].max())
         peaks = (_peak_near(height, multiple * step, 1 + multiple // 2) for multiple in (1, 2, 3, 4))
         yield [peak for peak in peaks if peak and height[peak] > rival]
 
@@ -147,11 +161,13 @@ def find_clock(spectrum: Samples, noise: Values | float, length: int, real: bool
     height = _heights(
         power, white, int(2 * size * max(LEAST_SYMBOLS / length, LOWEST_RATE)), (1 + real) * CELLS / (length * size**2)
     )
-    for lines in _combs(height):
+    for lines in _combs(height, len(power)):
         for line in lines:
             rate, excess = peak_position(power, line) / (2 * size), _excess(spectrum, noise)
             if _holds_pulses(excess, rate):
                 return None if _is_periodic(excess, rate, length) else Clock(rate, float(height[line]), beat)
+            if _has_tone(excess, rate):
+                return None
     return None
 
 

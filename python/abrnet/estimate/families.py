@@ -15,6 +15,7 @@ from abrnet.labels import FAMILIES, WINDOW
 CONSTANT_ENVELOPE = 0.04  # the most ripple of FSK and FM; shaped QPSK has 0.07 or more
 COMPLEX_SYMBOLS = {*FAMILIES["PSK"], *FAMILIES["QAM"]} - {"BPSK"}
 SAME_RATE = 0.15  # two estimates this close are of one clock
+LOW_INDEX_RATE = 0.25  # FSK that is keyed faster than this fills its band with one lobe
 TONES = {"GFSK": 2, "CPFSK": 2, "FSK4": 4, "MFSK": 10}  # MFSK: 8 and 16 tones differ by only 6% in their outer reach
 
 
@@ -40,9 +41,7 @@ def _amplitude_keyed(tuned: Tuned, label: str) -> Parameters:
         if not keying.on_grid and (clock := pulse_clock(tuned)) and abs(clock.rate / rate - 1) < SAME_RATE:
             rate = clock.rate
         return Parameters(carrier.pulsed_carrier(tuned) if centre is None else centre, rate)
-    found = _linear(tuned, label)
-    # PWM that is too noisy to time has a line at a fraction of its rate, where its pulses look like a preamble.
-    return Parameters(found.centre) if found.symbol_rate and carrier.beats_at(tuned, found.symbol_rate / 2) else found
+    return _linear(tuned, label)
 
 
 def _read_tones(tuned: Tuned, label: str, clock: Clock, delay: float = 0) -> Parameters:
@@ -69,11 +68,12 @@ def _frequency_keyed(tuned: Tuned, label: str) -> Parameters:
     if (keying := find_keying(tuned.frequency[tuned.steady])) and keying.carries_data and keying.on_grid:
         rate = clock.rate if clock and abs(clock.rate / keying.rate - 1) < SAME_RATE else keying.rate
         return Parameters((keying.low + keying.high) / 2, rate, (keying.high - keying.low) / 2)
-    if TONES.get(label, 2) == 2 and (pair := carrier.line_pair(tuned)):
-        if clock is None or abs(clock.rate / pair[1] - 1) < SAME_RATE:
-            return Parameters(*pair, deviation=pair[1] / 4)
-    if clock is None and (clock := pulse_clock(tuned)):
-        return _read_tones(tuned, label, clock, 0.5 / clock.rate - 0.5)  # those pulses peak between the symbols
+    pair = carrier.line_pair(tuned) if TONES.get(label, 2) == 2 else None
+    if pair and (clock is None or abs(clock.rate / pair[1] - 1) < SAME_RATE):
+        return Parameters(*pair, deviation=pair[1] / 4)
+    # In noise, FSK of a low index is better taken for a linear modulation, whose pulses peak between the symbols.
+    if clock is None and (clock := pulse_clock(tuned)) and clock.rate > LOW_INDEX_RATE:
+        return _read_tones(tuned, label, clock, 0.5 / clock.rate - 0.5)
     return found
 
 

@@ -9,6 +9,7 @@ from abrnet.estimate.tuned import Values, moving_mean, quantiles
 SMOOTHINGS = (1, 3, 5, 9, 15, 31)  # samples; tried in turn until the noise makes no pulses of its own
 LEAST_RUNS = 12
 LEAST_SAMPLES = 2.5  # in a pulse; the tuner's own ringing is as short
+FREE_SAMPLES = 3.0  # in a pulse that no grid confirms, since the tuner lengthens those that are shorter
 SEPARATION = 4.5  # between the levels, in standard deviations
 REGULAR_SHARE = 0.08  # of the pulses, or of the gaps, have a length that counts as regular
 LENGTH_TOLERANCE = 0.2  # of the unit
@@ -110,7 +111,7 @@ def _unit(edges: Values, least: float) -> tuple[float, bool] | None:
     for guess in (unit, sum(shortest) / 3) if 1.25 * shortest[0] < shortest[-1] < 1.6 * shortest[0] else (unit,):
         if refined := _on_grid(edges, guess):
             return refined, True
-    return (unit, False) if _few_lengths(runs, unit) else None
+    return (unit, False) if unit > FREE_SAMPLES and _few_lengths(runs, unit) else None
 
 
 def find_keying(values: Values) -> Keying | None:

@@ -12,7 +12,7 @@ from abrnet.dsp.spectrum import power_of
 
 Values = NDArray[Any]
 
-# As fractions of the tuned rate: the signal's band, the tuner's flat passband, and the width of the noise that it passes.
+# As fractions of the tuned rate: the signal's band, the tuner's flat passband, and its noise bandwidth.
 OCCUPANCY, PASSBAND, NOISE_BANDWIDTH = 0.42, 0.504, 0.574
 PAUSE_SAMPLES = 24  # ten times the fastest change in the band, so that noise alone makes no pause
 PAUSE_POWER = 0.35  # of the usual power while on the air

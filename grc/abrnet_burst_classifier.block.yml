@@ -24,6 +24,11 @@ parameters:
     default: wait
     options: [wait, skip]
     option_labels: [Wait (files), Skip (radios)]
+-   id: max_queue_mb
+    label: Max Queue (MB)
+    dtype: real
+    default: '256'
+    hide: part
 -   id: min_confidence
     label: Min Confidence
     dtype: real
@@ -58,6 +63,7 @@ outputs:
 
 asserts:
 - ${ sample_rate >= 0 }
+- ${ max_queue_mb > 0 }
 - ${ 0 <= min_confidence <= 1 }
 - ${ 1 <= max_signals <= 64 }
 - ${ 1 <= mc_samples <= 1000 }
@@ -71,6 +77,7 @@ templates:
             sample_rate=${sample_rate},
             center_freq=${center_freq},
             overload='${overload}',
+            max_queue_mb=${max_queue_mb},
             min_confidence=${min_confidence},
             max_signals=${max_signals},
             mc_samples=${mc_samples},
@@ -94,7 +101,8 @@ documentation: |-
         Model: field, or the path of a field model
         Sample Rate: for PDUs with no sample_rate key; 0 if unknown
         Center Frequency: for PDUs with no center_frequency or rx_freq key; 0 if unknown
-        Overload: when bursts come too fast, queue them all in memory, or skip the oldest
+        Overload: when bursts come too fast, queue them in memory, or skip the oldest
+        Max Queue: with more waiting, the oldest bursts are passed over, counted and logged
         Min Confidence: anything less confident is called unknown
         Max Signals: how many signals to report in one burst
         Monte Carlo Draws, Seed: of the Bayesian layer, which gives the uncertainty

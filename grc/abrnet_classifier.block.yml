@@ -34,6 +34,11 @@ parameters:
     default: wait
     options: [wait, skip]
     option_labels: [Wait (files), Skip (radios)]
+-   id: radio_channel
+    label: Radio Channel
+    dtype: int
+    default: '0'
+    hide: ${ 'none' if radio_channel else 'part' }
 -   id: offset
     label: Offset (Hz)
     category: Signal
@@ -113,10 +118,17 @@ outputs:
 -   domain: message
     id: out
     optional: true
+-   domain: message
+    id: signals
+    optional: true
+-   domain: message
+    id: baseband
+    optional: true
 
 asserts:
 - ${ sample_rate >= 0 }
 - ${ 1 <= max_signals <= 64 }
+- ${ radio_channel >= 0 }
 - ${ 0 <= min_confidence <= 1 }
 - ${ offset is None or sample_rate == 0 or abs(offset) <= sample_rate / 2 }
 - ${ bandwidth is None or bandwidth > 0 and (sample_rate == 0 or bandwidth <= sample_rate) }
@@ -142,6 +154,7 @@ templates:
             threads=${threads},
             device=${device},
             overload='${overload}',
+            radio_channel=${radio_channel},
             min_confidence=${min_confidence},
             min_snr_db=${min_snr_db},
             ignore=${ignore},
@@ -150,43 +163,45 @@ templates:
             settling_time=${settling_time},
         )
     callbacks:
-    # One call, since a new rate may fit only the new offset and bandwidth.
-    - configure(sample_rate=${sample_rate}, offset=${offset}, bandwidth=${bandwidth})
+    # One call, since a new rate may fit only the new offsets.
+    - configure(sample_rate=${sample_rate}, offset=${offset}, bandwidth=${bandwidth}, ignore=${ignore})
     - set_center_freq(${center_freq})
     - set_max_signals(${max_signals})
     - set_min_confidence(${min_confidence})
     - set_min_snr_db(${min_snr_db})
     - set_mc_samples(${mc_samples})
-    - configure(ignore=${ignore})
     - configure(report_interval=${report_interval}, hang_time=${hang_time}, settling_time=${settling_time})
 
 documentation: |-
-    Names the modulation of a signal, and says how sure it is. Wire it straight to a radio or a file.
+    Finds the transmissions in a band, names their modulation, and says how sure it is. Wire it straight to a radio or a file.
 
     Inputs:
         in: complex samples, at any gain
-        command: a dictionary or a pair that changes settings, such as {'center_freq': 433.92e6}
+        command: a dictionary or a pair that changes settings, such as {'center_freq': 433.92e6}, or a Soapy or UHD source's command
 
-    Output:
-        out: a PDU for each result, with label, confidence, entropy, offset, bandwidth, SNR and class probabilities
+    Outputs, which cost nothing while unconnected:
+        out: the strongest signals at each moment, with label, confidence, entropy, offset, bandwidth, SNR and class probabilities
+        signals: the start, updates and end of every transmission
+        baseband: every transmission's samples, centered and filtered, as complex PDUs
 
     Parameters:
         Model: field finds, tunes and names the signal; radioml labels every 128 samples; auto is radioml behind a RadioML Source and field otherwise. Or the path of a model file
         Sample Rate: 0 takes it from rx_rate tags. With no rate, frequencies are fractions of the rate
         Center Frequency: 0 takes it from rx_freq tags
-        Max Signals: how many signals to report at once
+        Max Signals: how many signals out reports at once
         Min Confidence: anything less confident is called unknown
         Overload: Wait slows the stream and loses nothing; Skip passes over samples, and counts them, to keep up
+        Radio Channel: the chan whose commands it obeys
 
     Signal:
-        Offset, Bandwidth: the band to classify, from the center. None finds the strongest signal
+        Offset, Bandwidth: the band to search, from the center. None searches it all
         Min SNR: weaker signals are passed over
         Ignore: offsets at which not to look, such as [(-60e3, -50e3)]
 
     Timing:
         Report Interval: the time between reports of a steady signal. None chooses it
         Hang Time: how long a signal may pause and still be one signal. None chooses it
-        Settling Time: passed over after the rate or the center frequency is changed here
+        Settling Time: passed over after the rate or the center frequency changes, here or by a tag. Set 0 for a recording
 
     Inference:
         Monte Carlo Draws, Seed: of the Bayesian layer, which gives the uncertainty

@@ -3,13 +3,27 @@
 #include <gnuradio/abrnet/publisher.h>
 
 #include <algorithm>
-#include <thread>
 
 namespace gr::abrnet {
 
 publisher::publisher(const basic_block_sptr& block, const pmt::pmt_t& port)
     : d_direct(subscriber::of(block, port)), d_downstream(subscriber::downstream_of(block, port))
 {
+}
+
+std::vector<connection> publisher::routes() const
+{
+    std::vector<connection> found;
+    for (const auto& target : d_downstream)
+        found.push_back(target.route());
+    return found;
+}
+
+void publisher::watch_threads()
+{
+    for (auto* targets : { &d_direct, &d_downstream })
+        for (auto& target : *targets)
+            target.watch_thread();
 }
 
 void publisher::publish(pdu_batch batch)
@@ -46,20 +60,51 @@ void publisher::send(const pdu_batch& batch) const
         target.post(pdus);
 }
 
-bool publisher::wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout)
+void publisher::weigh(const pmt::pmt_t& payload, size_t bytes)
 {
-    using namespace std::chrono;
-    if (backlog == 0)
-        finish_sending();
-    const auto deadline = steady_clock::now() + timeout;
-    const auto is_behind = [backlog](const subscriber& target) { return target.backlog() > backlog; };
-    // A queue gives no signal when it shrinks.
-    while (std::any_of(d_downstream.begin(), d_downstream.end(), is_behind)) {
-        if (steady_clock::now() >= deadline)
-            return false;
-        std::this_thread::sleep_for(milliseconds(1));
+    // More than any backlog. A block that stores its messages holds every payload.
+    constexpr size_t MAX_WEIGHED = 16384;
+    d_payloads.emplace_front(payload, bytes);
+    if (d_payloads.size() > MAX_WEIGHED)
+        d_payloads.pop_back();
+}
+
+size_t publisher::messages_within(backlog limit)
+{
+    // A queue tells only its length. It is taken to hold the newest of the payloads that have not been freed.
+    const auto is_freed = [](const auto& payload) { return payload.first.expired(); };
+    d_payloads.erase(std::remove_if(d_payloads.begin(), d_payloads.end(), is_freed), d_payloads.end());
+    const auto [messages, bytes] = limit;
+    size_t total = 0;
+    for (size_t count = 0; count < std::min(messages, d_payloads.size()); count++)
+        if ((total += d_payloads[count].second) > bytes)
+            return std::max<size_t>(count, 1);
+    return messages;
+}
+
+bool publisher::is_any_behind(backlog limit)
+{
+    const size_t allowed = messages_within(limit);
+    return std::any_of(d_downstream.begin(), d_downstream.end(), [=](auto& each) { return each.is_behind(allowed); });
+}
+
+bool publisher::are_all_behind(backlog limit)
+{
+    const size_t allowed = messages_within(limit);
+    return std::all_of(d_direct.begin(), d_direct.end(), [=](auto& each) { return each.is_behind(allowed); });
+}
+
+size_t publisher::shed(backlog limit, bool running_too)
+{
+    const size_t allowed = messages_within(limit);
+    size_t lost = 0;
+    for (const auto& target : d_downstream) {
+        if (!target.is_running())
+            target.shed(allowed);
+        else if (running_too)
+            lost += target.shed(allowed);
     }
-    return true;
+    return lost;
 }
 
 } // namespace gr::abrnet

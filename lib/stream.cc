@@ -30,6 +30,13 @@ input_state read_input_state(const basic_block_sptr& block)
              reader->done() };
 }
 
+std::string_view unread_input(const basic_block_sptr& block)
+{
+    const auto reader = detail_of(block)->input(0);
+    gr::thread::scoped_lock guard(*reader->mutex());
+    return { static_cast<const char*>(reader->read_pointer()), reader->items_available() * reader->get_sizeof_item() };
+}
+
 std::vector<tag_t> read_tags(const basic_block_sptr& block, uint64_t start, uint64_t end)
 {
     std::vector<tag_t> tags;

@@ -110,7 +110,7 @@ def test_commands_change_settings_and_bad_ones_change_nothing(caplog):
     bad = [
         pmt.PMT_NIL,
         pmt.from_long(3),
-        pmt.to_pmt({"gain": 10}),
+        pmt.to_pmt({"gian": 10}),
         pmt.to_pmt({"center_freq": 5.0, "mc_samples": "many"}),
         pmt.to_pmt({"threads": 2}),
         pmt.to_pmt({"changed": 2}),

@@ -7,13 +7,14 @@ import numpy as np
 import pmt
 import pytest
 from gnuradio import abrnet, blocks, gr, pdu
-from gnuradio.abrnet.classifier import CHUNK, MAX_BACKLOG
+from gnuradio.abrnet.classifier import CHUNK
+from gnuradio.abrnet.outputs import MAX_BACKLOG
 
 from flowgraphs import Chain, Subscriber, endless, tag, vector_source, wait_until
 from streams import assert_tiled, clean_frames, column
 
 SAMPLES = clean_frames("BPSK")
-MOST_UNREAD = MAX_BACKLOG + 2 * CHUNK // 128 + 1
+MOST_UNREAD = MAX_BACKLOG[0] + 2 * CHUNK // 128 + 1
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def frames(count):
 def wait_until_still(classifier):
     """Return how many windows the classifier has taken once it has stopped taking any."""
     before, now = -1, 0
-    while now != before or now < 128 * MAX_BACKLOG:
+    while now != before or now < 128 * MAX_BACKLOG[0]:
         time.sleep(0.3)
         before, now = now, classifier.nitems_read(0)
     return now // 128
@@ -115,7 +116,7 @@ def test_it_stops_while_waiting_for_a_subscriber(block):
     stopped, classifier = threading.Event(), watched("radioml")
     with Chain(*frames(10**6), classifier, subscriber=Subscriber(stall_until_the_classifier_stops)) as graph:
         taken = wait_until_still(classifier)
-    assert 0 < len(graph.results) <= taken + 1
+    assert 0 < len(graph.results) <= taken + 1 + 3 * CHUNK // 128  # and what its input buffer held
 
 
 def test_a_restarted_graph_counts_from_zero(block):

@@ -176,4 +176,4 @@ def test_unusable_destinations_fail_when_the_block_is_made(tmp_path):
     ]:
         with pytest.raises(AbrnetError, match=cause):
             abrnet.json_sink(destination)
-    holder.stop()
+    holder.finish()

@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from gnuradio import abrnet, gr
-from gnuradio.abrnet.result_consumer import IN, with_waiting
+from gnuradio.abrnet.message_block import IN, with_waiting
 
 from abrnet.errors import AbrnetError
 

@@ -4,7 +4,7 @@
 
 #include <gnuradio/abrnet/subscriber.h>
 
-#include <chrono>
+#include <deque>
 #include <functional>
 #include <future>
 
@@ -21,23 +21,44 @@ struct pdu_batch {
     column payload;
 };
 
-//! Publishes batches on a message output. It looks its subscribers up once, so make it after the flowgraph starts.
+//! How much a subscriber may have left to read: a number of messages, and the bytes of their samples.
+using backlog = std::pair<size_t, size_t>;
+
+//! Publishes batches on a message output. It looks its subscribers up once, so make it in the block's start().
 class publisher
 {
 public:
     publisher(const basic_block_sptr& block, const pmt::pmt_t& port);
 
+    //! Every connection that its messages can travel.
+    std::vector<connection> routes() const;
+
+    //! From now on, notice subscribers whose threads die. Call it once all threads have started.
+    void watch_threads();
+
     //! Batches go out in order. A large one is built on another thread, while the caller works on the next.
     void publish(pdu_batch batch);
 
-    //! Wait until no running block downstream has more than `backlog` messages to read; false if time ran out.
-    bool wait_for_subscribers(size_t backlog, std::chrono::duration<double> timeout);
+    //! Count a payload towards backlogs, for as long as some block holds it.
+    void weigh(const pmt::pmt_t& payload, size_t bytes);
+
+    void finish_sending();
+
+    //! Whether any running block downstream has more than `limit` to read.
+    bool is_any_behind(backlog limit);
+
+    //! Whether every direct subscriber has.
+    bool are_all_behind(backlog limit);
+
+    //! Cut the queues of blocks that have ended to `limit`, and others' if `running_too`. Returns the others' losses.
+    size_t shed(backlog limit, bool running_too);
 
 private:
     void send(const pdu_batch& batch) const;
-    void finish_sending();
+    size_t messages_within(backlog limit);
 
     std::vector<subscriber> d_direct, d_downstream;
+    std::deque<std::pair<std::weak_ptr<pmt::pmt_base>, size_t>> d_payloads; // with their bytes, newest first
     std::future<void> d_sending; // last, so that destruction waits for it first
 };
 

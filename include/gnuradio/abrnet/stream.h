@@ -4,6 +4,7 @@
 
 #include <gnuradio/block.h>
 
+#include <string_view>
 #include <vector>
 
 namespace gr::abrnet {
@@ -18,6 +19,9 @@ struct input_state {
 };
 
 input_state read_input_state(const basic_block_sptr& block);
+
+//! The bytes that wait on a block's first input. They stay valid until the block consumes them.
+std::string_view unread_input(const basic_block_sptr& block);
 
 //! The tags on samples [start, end) of a block's first input, in order.
 std::vector<tag_t> read_tags(const basic_block_sptr& block, uint64_t start, uint64_t end);

@@ -1,22 +1,18 @@
 """Results on their way between programs, as serialised PDUs or as JSON."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 
 import orjson
 
 from abrnet.io.pmt_format import decode_pmt
+from abrnet.schema import KEYS, Key, Kind
 
 JSON_VERSION = 1
 
 Result = dict[str, Any]
 
-_TEXTS = ("label", "model", "true_label", "receiver")
-_COUNTS = ("sample_start", "sample_count", "windows", "rank", "skipped", "sequence", "format_version")
-_NUMBERS = (
-    *("confidence", "entropy", "mutual_information", "variance", "offset", "bandwidth", "snr_db", "power_db"),
-    *("frequency", "sample_rate", "rx_freq", "host_time"),
-)
 # Far above any real value, and low enough that sums and products stay finite.
 _LARGEST = 1e30
 
@@ -25,7 +21,9 @@ def _from_pdu(frame: bytes) -> Result:
     pdu = decode_pmt(frame)
     if not isinstance(pdu, tuple) or not isinstance(pdu[0], dict):
         raise ValueError("not a PDU with metadata")
-    return {**pdu[0], "probabilities": pdu[1]}
+    metadata, vector = pdu
+    # The vector of a `baseband` PDU is its samples, and the probabilities are a key.
+    return metadata if "probabilities" in metadata else {**metadata, "probabilities": vector}
 
 
 def from_frame(frame: bytes) -> Result:
@@ -56,10 +54,15 @@ def checked(result: Result) -> Result:
         if key not in result:
             raise ValueError(f"no {key}")
     for key, value in result.items():
-        is_valid = _CHECKS.get(key)
-        if is_valid and not is_valid(value):
+        check = _CHECKS.get(key)
+        if check and not check(value):
             raise ValueError(f"{key} cannot be {value!r:.40}")
     return result
+
+
+def is_valid(key: str, value: Any) -> bool:
+    """Whether a result can have this value. A key that is not ours can have any."""
+    return key not in _CHECKS or _CHECKS[key](value)
 
 
 def _is_text(value: Any) -> bool:
@@ -78,10 +81,23 @@ def _is_fractions(value: Any) -> bool:
     return type(value) is list and all(type(item) in (float, int) and 0 <= item < 2 for item in value)
 
 
-_CHECKS = {
-    **dict.fromkeys(_TEXTS, _is_text),
-    **dict.fromkeys(_COUNTS, _is_count),
-    **dict.fromkeys(_NUMBERS, _is_number),
-    **dict.fromkeys(("probabilities", "class_variance"), _is_fractions),
-    "classes": lambda value: type(value) is list and all(map(_is_text, value)),
-}
+def _is_time(value: Any) -> bool:
+    return type(value) in (list, tuple) and len(value) == 2 and all(map(_is_number, value))
+
+
+def _check_of(key: Key) -> Callable[[Any], bool]:
+    checks: dict[Kind, Callable[[Any], bool]] = {
+        Kind.SYMBOL: _is_text,
+        Kind.BOOL: lambda value: type(value) is bool,
+        Kind.LONG: _is_number if key.unit == "dB" else _is_count,
+        Kind.UINT64: _is_count,
+        Kind.DOUBLE: _is_number,
+        Kind.FLOATS: _is_fractions,
+        Kind.DOUBLES: lambda value: type(value) is list and all(map(_is_number, value)),
+        Kind.SYMBOLS: lambda value: type(value) is list and all(map(_is_text, value)),
+        Kind.TIME: _is_time,
+    }
+    return checks[key.kind]
+
+
+_CHECKS = {name: _check_of(key) for name, key in KEYS.items()}

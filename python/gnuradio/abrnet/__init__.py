@@ -1,5 +1,6 @@
 """GNU Radio blocks that name the modulation of a signal, and say how sure they are."""
 
+from . import lifetime as lifetime
 from .abrnet_python import pdu_to_dict as pdu_to_dict
 from .annotation_sink import annotation_sink as annotation_sink
 from .burst_classifier import burst_classifier as burst_classifier

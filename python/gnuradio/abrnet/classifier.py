@@ -5,6 +5,7 @@ import gc
 import logging
 import threading
 import time
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -18,27 +19,31 @@ from abrnet.inference import tags
 from abrnet.inference.model_file import Model
 from abrnet.inference.results import Results
 from abrnet.inference.stream import StreamClassifier
+from abrnet.schema import PORTS
 
-from .abrnet_python import InputState, Publisher, read_tags
+from .abrnet_python import InputState, read_tags, unread_samples
+from .commands import read_command
 from .failure import ends_on_error
+from .message_block import Feed
+from .outputs import Outputs
 from .overload import skips
 
-OUT, COMMAND = pmt.intern("out"), pmt.intern("command")
+COMMAND = pmt.intern("command")
 
 CHUNK = 2**17  # the most samples in one call of work()
 # The input buffer is a little over twice these. The block is behind once it is half full.
 BUFFER_SECONDS = 0.1  # rides out the work on a field report
 LEAST_SKIPPING_BUFFER, MOST_BUFFER = 2**19, 2**22
 GATHER_SECONDS = 0.03
-MAX_BACKLOG = 2048  # unread messages, of about 3 kB each
-PATIENCE = 0.005  # seconds to wait for subscribers before the scheduler gets a chance to stop the block
-RADIO_COMMANDS = {"freq": "center_freq", "rate": "sample_rate"}  # as UHD and Soapy sources name them
 
 logger = logging.getLogger(__name__)
 
 
 class classifier(gr.sync_block):
-    """Name the modulation of a complex stream, and publish each result as a PDU on `out`.
+    """Find the transmissions in a complex stream, name their modulation, and publish the results as PDUs.
+
+    `out` has the strongest signals at each moment, `signals` the life of every transmission, and `baseband` their
+    samples. A port with no subscriber costs nothing.
 
     A dictionary or a (key . value) pair on `command` changes settings, as the setters do.
 
@@ -48,12 +53,13 @@ class classifier(gr.sync_block):
         center_freq: Hz; 0 takes it from rx_freq tags
         offset: of the signal, in Hz from the centre; None finds it
         bandwidth: of the signal, in Hz; None finds it
-        max_signals: how many signals to report at once
+        max_signals: how many signals `out` reports at once
         mc_samples: Monte Carlo draws
         seed: of the draws
         threads: for inference
         device: "cpu" or "cuda"
         overload: "wait" slows the stream to lose nothing; "skip" passes over samples to keep up
+        radio_channel: the `chan` whose commands it obeys
         **settings: min_confidence, min_snr_db, ignore, report_interval, hang_time, settling_time
     """
 
@@ -70,10 +76,14 @@ class classifier(gr.sync_block):
         threads: int = 1,
         device: str = "cpu",
         overload: str = "wait",
+        radio_channel: int = 0,
         **settings: Any,
     ) -> None:
         gr.sync_block.__init__(self, name="abrnet_classifier", in_sig=[np.complex64], out_sig=None)
         self._skips = skips(overload)
+        if not isinstance(radio_channel, Integral) or radio_channel < 0:
+            raise SettingError(f"radio_channel must be a whole number from 0, not {radio_channel!r}")
+        self._radio_channel = radio_channel
         self._stream = StreamClassifier(
             model,
             sample_rate=sample_rate,
@@ -91,13 +101,13 @@ class classifier(gr.sync_block):
         self.error: Exception | None = None  # what ended the block early, if anything did
         self._settings_lock = threading.Lock()
         self._block = self.to_basic_block()
-        self._publisher: Publisher | None = None
+        self._outputs = Outputs(self, PORTS, self._skips)
+        self._feed: Feed | None = None
         self._behind_since: tuple[float, int] | None = None
-        self._warned_of_overload = self._interrupted = False
+        self._warned_of_overload = False
         self._run = self._taken = 0
         self._started = 0.0
         self._ask_for_large_buffer()
-        self.message_port_register_out(OUT)
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
         if self.model.mode == "window":
@@ -110,12 +120,18 @@ class classifier(gr.sync_block):
         """The model in use."""
         return self._stream.model
 
+    @property
+    def lost(self) -> int:
+        """How many messages stuck subscribers have lost under overload="skip"."""
+        return self._outputs.lost
+
     def configure(self, **changes: Any) -> None:
         """Check some settings now, from any thread, and change them before the next samples."""
         with self._settings_lock:
             settings = self.settings.changed(**changes)
             self._stream.check(settings)
-            self.settings = settings
+            if settings != self.settings:
+                self.settings = settings
 
     def set_sample_rate(self, sample_rate: float) -> None:
         self.configure(sample_rate=sample_rate)
@@ -143,11 +159,12 @@ class classifier(gr.sync_block):
 
     def handle_command(self, message: Any) -> None:
         try:
-            changes = _read_command(message)
-            known = {key: value for key, value in changes.items() if hasattr(self.settings, key)}
-            if not known:
-                raise SettingError(f"it names no setting: {list(changes)}")
-            self.configure(**known)
+            tuning, changes = read_command(message, self._radio_channel)
+            try:
+                self.configure(**tuning | changes)
+            except SettingError:
+                self.configure(**tuning)  # the radio retunes, whatever else is wrong with the command
+                raise
         except Exception as error:  # an exception that left a handler would end the block's thread
             logger.warning("%s: ignoring a command: %s", self.alias(), error)
 
@@ -155,16 +172,19 @@ class classifier(gr.sync_block):
         # The buffers exist by now, and a multiple above 1 would lose the end of the stream.
         self.set_output_multiple(1)
         self._behind_since = self.error = None
+        self._stream.ports, self._feed = self._outputs.open(), Feed(self)
         state = InputState(self._block)
+        # unlock() empties the buffers and zeroes GNU Radio's count of samples, but ours goes on.
         if state.run != self._run:
             self._stream.restart(state.position)
-        # unlock() empties the buffers and zeroes GNU Radio's count of samples, but ours goes on.
-        self._interrupted = state.run == self._run
         self._run, self._taken, self._started = state.run, state.position, time.monotonic()
         return True
 
     def stop(self) -> bool:
-        self._publisher = None  # the next run may have other subscribers
+        if self._feed and not self._feed.ended:
+            self._finish_stream()
+            self._outputs.close()
+            self._feed.ended = True
         self._ask_for_large_buffer()
         return True
 
@@ -174,45 +194,57 @@ class classifier(gr.sync_block):
 
     @ends_on_error
     def work(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int:
-        samples, stream, state = input_items[0], self._stream, InputState(self._block)
-        publisher = self._publisher = self._publisher or Publisher(self._block, OUT)
-        seen = self._taken - state.position  # 1 if the last call left a sample unconsumed
-
-        def publish(batches: list[Results]) -> None:
-            for results in batches:
-                publisher.publish(results.columns, results.shared)
-
-        def take(count: int) -> None:
-            start, self._taken = self._taken, state.position + count
-            publish(stream.push(samples[seen:count], read_tags(self._block, tags.KEYS, start, self._taken)))
-
-        if self._interrupted:
-            self._interrupted = False
-            publish(stream.flush())
-        if self.settings is not stream.settings:
-            publish(stream.apply(self.settings, stale=state.available - seen))
-
+        samples, state = input_items[0], InputState(self._block)
+        self._apply_settings(state)
         behind = state.available > state.capacity // 2 and not state.done
         if behind and self._skips:
             count = min(len(samples), state.available - min(CHUNK, state.capacity // 4))
-            publish(stream.skip(count - seen))
-            take(count)
+            self._take(samples[:count], state, skip=True)
             return count
         self._watch_overload(behind)
-        if not publisher.wait_for_subscribers(MAX_BACKLOG, PATIENCE):
+        if not self._outputs.wait_for_room():
             return 0
 
         count = min(len(samples), CHUNK)
-        take(count)
+        self._take(samples[:count], state)
         if count < state.available:
             return count
         if state.done:
-            publish(stream.flush())
+            self._publish(self._stream.flush())
             # A subscriber that reads `done` first would leave its last messages unread.
-            if publisher.wait_for_subscribers(0, PATIENCE):
+            if self._outputs.wait_until_read():
                 return count
         self._let_samples_gather(state)
         return count - 1
+
+    @ends_on_error
+    def _finish_stream(self) -> int:
+        """Report what stop() or lock() has cut short, with the samples that GNU Radio is about to drop."""
+        if self.error is None:
+            state, samples = InputState(self._block), np.frombuffer(unread_samples(self._block), np.complex64)
+            self._apply_settings(state)
+            if self._skips and len(samples) > state.capacity // 2:
+                self._take(samples[:-CHUNK], state, skip=True)
+            self._take(samples, state)
+        self._publish(self._stream.flush())
+        return 0
+
+    def _apply_settings(self, state: InputState) -> None:
+        if self.settings is not self._stream.settings:
+            self._publish(self._stream.apply(self.settings, stale=state.position + state.available - self._taken))
+
+    def _take(self, samples: NDArray[np.complex64], state: InputState, skip: bool = False) -> None:
+        """Push those of the input buffer's first `samples` that the stream has not had."""
+        start, samples = self._taken, samples[self._taken - state.position :]
+        self._taken += len(samples)
+        if skip:
+            self._publish(self._stream.skip(len(samples)))
+        if len(samples):
+            self._publish(self._stream.push(samples, read_tags(self._block, tags.KEYS, start, self._taken)))
+
+    def _publish(self, batches: list[Results]) -> None:
+        for results in batches:
+            self._outputs.publish(results)
 
     def _let_samples_gather(self, state: InputState) -> None:
         """Waking for each of a radio's packets costs as much as the field reports. A file runs ahead of the clock."""
@@ -243,12 +275,3 @@ class classifier(gr.sync_block):
                     "would keep a radio from overflowing",
                     *(self.alias(), pace / 1e6, rate / 1e6),
                 )
-
-
-def _read_command(message: Any) -> dict[str, Any]:
-    command = pmt.to_python(pmt.car(message) if pmt.is_pdu(message) else message)
-    if isinstance(command, tuple) and len(command) == 2:
-        command = {command[0]: command[1]}
-    if not isinstance(command, dict):
-        raise SettingError("it is not a dictionary or a (key . value) pair")
-    return {RADIO_COMMANDS.get(key, str(key)): value for key, value in command.items()}

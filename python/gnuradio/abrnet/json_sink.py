@@ -9,6 +9,7 @@ from abrnet.errors import AbrnetError
 from abrnet.io.messages import JSON_VERSION, Result, json_name, to_json
 from abrnet.io.outlets import DEFAULT_ADDRESS, Log, Publisher, open_outlet
 
+from .lifetime import is_locked
 from .result_consumer import ResultConsumer
 
 
@@ -36,18 +37,18 @@ class json_sink(ResultConsumer):
         self.destination = outlet.destination
         self._outlet: Publisher | Log | None = outlet
 
-    def stop(self) -> bool:
-        if self._outlet:
-            self._outlet.close()
-            self._outlet = None
-        return True
-
     def start(self) -> bool:
         try:
             self._outlet = self._outlet or open_outlet(self.destination)
         except AbrnetError as error:
             self.log.error(str(error))
-        return True
+        return super().start()
+
+    def finish(self) -> None:
+        # Readers would miss what is published while they reconnect.
+        if self._outlet and not is_locked():
+            self._outlet.close()
+            self._outlet = None
 
     def consume_result(self, result: Result, message: pmt.pmt_base) -> None:
         stamp = {"receiver": self._receiver, "host_time": time.time(), "sequence": self._sequence}

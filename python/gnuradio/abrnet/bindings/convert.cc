@@ -67,6 +67,8 @@ column values_of(const py::array& array)
             return from_scalars<int64_t>(array, pmt::from_long);
         if (py::isinstance<py::array_t<uint64_t>>(array))
             return from_scalars<uint64_t>(array, pmt::from_uint64);
+        if (py::isinstance<py::array_t<bool>>(array))
+            return from_scalars<uint8_t>(array, pmt::from_bool);
         const auto kind = array.dtype().attr("kind").cast<std::string>();
         if (kind == "O")
             return from_objects(array, [](const pmt::pmt_t& value) { return value; });
@@ -89,15 +91,24 @@ pmt::pmt_t to_pmt(py::handle value)
 {
     if (py::isinstance<py::str>(value))
         return pmt::intern(value.cast<std::string>());
+    if (py::isinstance<py::float_>(value))
+        return pmt::from_double(value.cast<double>());
+    if (py::isinstance<py::bool_>(value))
+        return pmt::from_bool(value.cast<bool>());
     if (py::isinstance<py::int_>(value))
         return pmt::from_long(value.cast<long>());
-    if (!py::isinstance<py::list>(value))
-        return pmt::from_double(value.cast<double>());
-    auto vector = pmt::make_vector(py::len(value), pmt::PMT_NIL);
-    size_t index = 0;
-    for (const auto element : value)
-        pmt::vector_set(vector, index++, to_pmt(element));
-    return vector;
+    if (py::isinstance<py::list>(value) || py::isinstance<py::tuple>(value)) {
+        auto vector = pmt::make_vector(py::len(value), pmt::PMT_NIL);
+        size_t index = 0;
+        for (const auto element : value)
+            pmt::vector_set(vector, index++, to_pmt(element));
+        return py::isinstance<py::tuple>(value) ? pmt::to_tuple(vector) : vector;
+    }
+    if (py::isinstance<py::array_t<float>>(value) && is_flat(value.cast<py::array>()))
+        return pmt::init_f32vector(py::len(value), copy_of<float>(value.cast<py::array>()));
+    if (std::string_view(Py_TYPE(value.ptr())->tp_name) == "numpy.uint64")
+        return pmt::from_uint64(value.cast<uint64_t>());
+    return pmt::from_double(value.cast<double>());
 }
 
 py::object python_converter::operator()(const pmt::pmt_t& value)

@@ -26,7 +26,7 @@ column values_of(const pybind11::array& array);
 //! The same, as (key . value) pairs.
 column entries_of(const pmt::pmt_t& key, const pybind11::array& array);
 
-//! The PMT of a string, a number or a list of them.
+//! The PMT of a string, a bool, a number (NumPy's uint64 too), a float32 array, or a list or tuple of them.
 pmt::pmt_t to_pmt(pybind11::handle value);
 
 } // namespace gr::abrnet

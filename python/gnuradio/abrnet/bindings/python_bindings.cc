@@ -3,29 +3,39 @@
 #include "convert.h"
 
 #include <gnuradio/abrnet/stream.h>
+#include <pybind11/complex.h>
 #include <pybind11/stl.h>
+#include <boost/thread/thread.hpp>
 
 namespace py = pybind11;
 using namespace gr::abrnet;
 
 namespace {
 
-void publish(publisher& self, const py::dict& columns, const py::dict& shared, const pmt::pmt_t& extra)
+//! The vector of each PDU: `samples` if there are any, and otherwise the probabilities.
+column payload_of(publisher& self, const py::array& probabilities, const py::object& samples)
 {
-    const auto payload = columns["probabilities"].cast<py::array>();
-    pdu_batch batch{ size_t(payload.shape(0)), {}, extra, values_of(payload) };
+    if (samples.is_none())
+        return values_of(probabilities);
+    const auto array = samples.cast<py::array_t<gr_complex, py::array::c_style | py::array::forcecast>>();
+    const auto vector = pmt::init_c32vector(array.size(), array.data());
+    self.weigh(vector, array.size() * sizeof(gr_complex));
+    return [vector](size_t) { return vector; };
+}
+
+void publish(
+    publisher& self, const py::dict& columns, const py::dict& shared, const py::object& samples, const pmt::pmt_t& extra)
+{
+    const auto probabilities = columns["probabilities"].cast<py::array>();
+    pdu_batch batch{ size_t(probabilities.shape(0)), {}, extra, payload_of(self, probabilities, samples) };
     for (const auto& [key, value] : columns) {
         if (!py::isinstance<py::array>(value) || py::len(value) != batch.rows)
             throw py::value_error("columns must be arrays of one length");
-        if (!value.is(payload))
+        if (!samples.is_none() || key.cast<std::string>() != "probabilities")
             batch.entries.push_back(entries_of(to_pmt(key), value.cast<py::array>()));
     }
-    for (const auto& [key, value] : shared) {
-        const auto name = key.cast<std::string>();
-        const bool counts_samples = name == "sample_count" || name == "skipped";
-        const auto converted = counts_samples ? pmt::from_uint64(value.cast<uint64_t>()) : to_pmt(value);
-        batch.shared = pmt::acons(pmt::intern(name), converted, batch.shared);
-    }
+    for (const auto& [key, value] : shared)
+        batch.shared = pmt::acons(to_pmt(key), to_pmt(value), batch.shared);
     py::gil_scoped_release release;
     self.publish(std::move(batch));
 }
@@ -52,6 +62,25 @@ py::bytes pdu_samples(const pmt::pmt_t& pdu)
     size_t bytes;
     const auto data = static_cast<const char*>(pmt::uniform_vector_elements(pmt::cdr(pdu), bytes));
     return { data, bytes };
+}
+
+size_t count_samples(const pmt::pmt_t& message)
+{
+    return pmt::is_pair(message) && pmt::is_uniform_vector(pmt::cdr(message)) ? pmt::length(pmt::cdr(message)) : 0;
+}
+
+py::bytes unread_samples(const gr::basic_block_sptr& block)
+{
+    const auto bytes = unread_input(block);
+    return { bytes.data(), bytes.size() };
+}
+
+//! Python's own pointer and this argument are two of the owners.
+bool is_in_use(const gr::basic_block_sptr& block) { return block.use_count() > 2; }
+
+void end_block(const gr::basic_block_sptr& block, const pmt::pmt_t& done)
+{
+    gr::cast_to_block_sptr(block)->system_handler(done);
 }
 
 py::dict
@@ -97,23 +126,27 @@ PYBIND11_MODULE(abrnet_python, module)
     module.doc() = "What a Python block cannot do, or not at line rate.";
     py::module_::import("gnuradio.gr"); // registers the block and PMT types
 
-    py::class_<publisher>(module, "Publisher", "Publishes on a block's message output; make it after the start.")
+    py::class_<publisher>(module, "Publisher", "Publishes on a block's message output; see publisher.h.")
         .def(py::init<const gr::basic_block_sptr&, const pmt::pmt_t&>(), py::arg("block"), py::arg("port"))
         .def("publish",
              &publish,
              "Publish a PDU for each row of `columns`, with the keys of `shared` and of the PMT dictionary `extra`.",
              py::arg("columns"),
              py::arg("shared"),
+             py::arg("samples") = py::none(),
              py::arg("extra") = pmt::make_dict())
-        .def(
-            "wait_for_subscribers",
-            [](publisher& self, size_t backlog, double seconds) {
-                return self.wait_for_subscribers(backlog, std::chrono::duration<double>(seconds));
-            },
-            "Wait until no block downstream has more than `backlog` messages to read; False if time ran out.",
-            py::arg("backlog"),
-            py::arg("seconds"),
-            py::call_guard<py::gil_scoped_release>());
+        .def("routes", &publisher::routes)
+        .def("watch_threads", &publisher::watch_threads)
+        .def("finish_sending", &publisher::finish_sending, py::call_guard<py::gil_scoped_release>())
+        .def("is_any_behind", &publisher::is_any_behind, py::arg("limit"))
+        .def("are_all_behind", &publisher::are_all_behind, py::arg("limit"))
+        .def("shed", &publisher::shed, py::arg("limit"), py::arg("running_too"));
+
+    module.def("is_in_use", &is_in_use, "Whether a flowgraph or a thread holds the block.", py::arg("block"));
+    module.def("is_stopping",
+               &boost::this_thread::interruption_requested,
+               "Whether stop() or lock() has asked the calling block's thread to end.");
+    module.def("end_block", &end_block, "Obey a `done` message.", py::arg("block"), py::arg("done"));
 
     py::class_<input_state>(module, "InputState", "The buffer of a block's input, at one instant.")
         .def(py::init(&read_input_state), py::arg("block"))
@@ -138,6 +171,8 @@ PYBIND11_MODULE(abrnet_python, module)
                py::arg("values"),
                py::arg("start"),
                py::arg("step"));
+    module.def("unread_samples", &unread_samples, "The bytes that wait on a block's input.", py::arg("block"));
+    module.def("count_samples", &count_samples, "The length of a PDU's vector; 0 for others.", py::arg("message"));
     module.def("pdu_samples", &pdu_samples, "The bytes of a complex PDU; PMT's own way is a list.", py::arg("pdu"));
     module.def("pdu_to_dict",
                &pdu_to_dict,

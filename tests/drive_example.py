@@ -8,37 +8,14 @@ import sys
 import time
 from importlib import import_module
 
-from gnuradio import blocks, gr, soapy
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
-
-from abrnet.synth.field import example_signal
-
-
-class Dongle(gr.hier_block2):
-    """Stands in for a Soapy source, and hears one GFSK signal a tenth of the rate above wherever it is tuned."""
-
-    def __init__(self, *_):
-        super().__init__("dongle", gr.io_signature(0, 0, 0), gr.io_signature(1, 1, gr.sizeof_gr_complex))
-        self.samples = blocks.vector_source_c(example_signal("GFSK", 1 << 18, offset=0.1), True)
-        self.throttle = blocks.throttle(gr.sizeof_gr_complex, 1e6)
-        self.connect(self.samples, self.throttle, self)
-
-    def _ignore(self, *_):
-        pass
-
-    def get_setting_info(self, *_):
-        return []
-
-    set_sample_rate = get_gain_mode = set_gain_mode = write_setting = set_frequency = set_frequency_correction = (
-        set_gain
-    ) = _ignore
 
 
 def shown_once(graph, is_ready):
     deadline = time.monotonic() + 60
-    while not ((snapshot := graph.display.widget.verdict.snapshot).signals and is_ready(snapshot)):
-        assert time.monotonic() < deadline, snapshot.signals
+    while not ((snapshot := graph.display.widget.snapshot).result and is_ready(snapshot)):
+        assert time.monotonic() < deadline, snapshot.result
         QTest.qWait(20)
     return snapshot
 
@@ -49,7 +26,7 @@ def result_after(graph, **controls):
         getattr(graph, f"set_{name}")(value)
     buffered = 300_000
     fresh = graph.classifier.nitems_read(0) + buffered
-    return shown_once(graph, lambda snapshot: snapshot.signals[0]["sample_start"] > fresh).signals[0]
+    return shown_once(graph, lambda snapshot: snapshot.result["sample_start"] > fresh).result
 
 
 def simulator(graph):
@@ -70,7 +47,6 @@ def radioml_replay(graph):
 
 if __name__ == "__main__":
     name = sys.argv[1]
-    soapy.source = Dongle
     application = QApplication([name, "-platform", "offscreen"])
     graph = getattr(import_module(name), name)()
     graph.start()

@@ -13,6 +13,7 @@ import yaml
 from abrnet.labels import RADIOML_CLASSES
 from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
+from soapy_radio import Emitter
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
@@ -61,7 +62,8 @@ def test_the_simulator_follows_its_controls(compiled):
     assert (drowned["label"], off["label"]) == ("noise", "noise")
 
 
-def test_the_live_example_follows_the_tuning(compiled):
+def test_the_live_example_follows_the_tuning(compiled, radio):
+    radio([Emitter("GFSK", centre + 102_400, 80e3) for centre in (100e6, 433.92e6)])
     results = drive(compiled, "live_sdr")
     assert [(result["label"], result["rx_freq"]) for result in results] == [("GFSK", 100e6), ("GFSK", 433.92e6)]
     assert results[1]["frequency"] == pytest.approx(433.92e6 + 102_400, abs=5e3)

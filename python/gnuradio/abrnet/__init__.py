@@ -9,3 +9,4 @@ from .display import display as display
 from .json_sink import json_sink as json_sink
 from .radioml_source import radioml_source as radioml_source
 from .result_filter import result_filter as result_filter
+from .waterfall_display import waterfall_display as waterfall_display

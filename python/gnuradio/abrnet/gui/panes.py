@@ -8,14 +8,19 @@ from PyQt5.QtCore import QLineF, QRectF, Qt
 from PyQt5.QtGui import QColor, QFont, QPainter, QPaintEvent
 from PyQt5.QtWidgets import QWidget
 
+from abrnet.io.messages import Result
 from abrnet.labels import NOISE, UNKNOWN
-from abrnet.presentation import band_texts, confidence_text, label_colour
+from abrnet.presentation import band_texts, label_colour, label_text, parameter_texts
 
-from .display_state import Snapshot
+from .state import Snapshot
 
-_LEFT, _RIGHT, _CENTRE = (side | Qt.AlignVCenter for side in (Qt.AlignLeft, Qt.AlignRight, Qt.AlignHCenter))
+LEFT, RIGHT, CENTRE = (side | Qt.AlignVCenter for side in (Qt.AlignLeft, Qt.AlignRight, Qt.AlignHCenter))
 _GAP = 8
-_HEADINGS = {NOISE: "No signal", UNKNOWN: "No class fits well enough"}
+
+
+def colour_of(result: Result) -> QColor:
+    """The label's colour, or the family's where only that can be told."""
+    return QColor(label_colour(result.get("family", UNKNOWN) if result["label"] == UNKNOWN else result["label"]))
 
 
 class Pane(QWidget):
@@ -23,7 +28,7 @@ class Pane(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self.snapshot = Snapshot([], False, [], {}, 0, 0)
+        self.snapshot = Snapshot()
         self.line = self.fontMetrics().height()
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
@@ -43,7 +48,7 @@ class Pane(QWidget):
         self,
         box: QRectF,
         text: str,
-        align: int = _LEFT,
+        align: int = LEFT,
         colour: QColor | None = None,
         scale: float = 1,
         bold: bool = False,
@@ -58,66 +63,97 @@ class Pane(QWidget):
     def caption(self, text: str) -> None:
         self.write(QRectF(0, 0, self.width(), self.line), text, colour=self.ink(0.75))
 
-    def chip(self, box: QRectF, label: str, scale: float = 1) -> None:
-        self.painter.setPen(Qt.NoPen)
-        self.painter.setBrush(QColor(label_colour(label)))
-        self.painter.drawRoundedRect(box, 4, 4)
-        self.write(box, label, _CENTRE, QColor("black"), scale, bold=True)
-
 
 class Verdict(Pane):
-    """The strongest signal's label, how sure it is, and where."""
+    """One signal's label, how sure it is, where it is, and what was measured of it."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.setFixedHeight(round(3.6 * self.line))
+        self.setFixedHeight(round(5.4 * self.line))
 
     def draw(self) -> None:
-        line = self.line
-        if not self.snapshot.signals:
-            self.write(QRectF(self.rect()), "Waiting for results", _CENTRE, self.ink(0.75), 1.4)
+        line, result = self.line, self.snapshot.result
+        if result is None:
+            self.write(QRectF(self.rect()), "Waiting for results", CENTRE, self.ink(0.75), 1.4)
             return
-        result = self.snapshot.signals[0]
-        self.painter.setOpacity(0.5 if self.snapshot.stale else 1)
-        self.chip(QRectF(0, 0, 11 * line, self.height()), result["label"], 2.4)
-        heading = _HEADINGS.get(result["label"], f"{result['confidence']:.0%} confident")
-        if self.snapshot.stale:
-            heading += " (no new results)"
-        place, width, snr = band_texts(result, "sample_rate" in result)
-        band = [place, width and f"{width} wide", snr and f"SNR {snr}"]
-        if "true_label" in result:
-            band.append(
-                f"really {result['true_label']}" + (f" at {result['true_snr']} dB" if "true_snr" in result else "")
-            )
-        doubts = {"entropy": "entropy {:.2f}", "mutual_information": "mutual information {:.4f} nats"}
-        doubt = [text.format(result[key]) for key, text in doubts.items() if key in result]
-        left, room = 12 * line, self.width() - 12 * line
-        self.write(QRectF(left, 0, room, 1.5 * line), heading, scale=1.3, bold=True)
-        self.write(QRectF(left, 1.5 * line, room, line), "  ·  ".join(filter(None, band)))
-        if result["confidence"]:
-            self.write(QRectF(left, 2.55 * line, room, line), "  ·  ".join(doubt), colour=self.ink(0.75))
+        self.painter.setOpacity(0.6 if self.snapshot.stale else 1)
+        label = label_text(result)
+        wanted = 1.7 * self.fontMetrics().horizontalAdvance(label) + line
+        chip = QRectF(0, 0, min(max(wanted, 6 * line), self.width() / 2), 2 * line)
+        self.painter.setPen(Qt.NoPen)
+        self.painter.setBrush(colour_of(result))
+        self.painter.drawRoundedRect(chip, 4, 4)
+        self.write(chip, label, CENTRE, QColor("black"), max(1.45 * min(chip.width() / wanted, 1), 0.8), bold=True)
+        heading = _heading(result) + (" (no new results)" if self.snapshot.stale else " (ended)" * self.snapshot.ended)
+        self.write(QRectF(chip.right() + _GAP, 0, self.width() - chip.right() - _GAP, 2 * line), heading, bold=True)
+        for row, texts in enumerate((_place(result), _parameters(result), _doubts(result))):
+            box = QRectF(0, (2.2 + 1.05 * row) * line, self.width(), line)
+            self.write(box, " · ".join(filter(None, texts)), colour=self.ink(0.75 if row == 2 else 1))
+
+
+def _heading(result: Result) -> str:
+    if result["label"] == NOISE:
+        return "No signal"
+    if result["label"] != UNKNOWN:
+        return f"{result['confidence']:.0%} confident"
+    if "family" in result and "family_confidence" in result:
+        return f"{result['family_confidence']:.0%} sure of the family"
+    return "No class fits well enough"
+
+
+def _place(result: Result) -> list[str]:
+    place, width, snr = band_texts(result, "sample_rate" in result)
+    texts = [place, width and f"{width} wide", snr and f"SNR {snr}"]
+    if "true_label" in result:
+        texts.append(
+            f"really {result['true_label']}" + (f" at {result['true_snr']} dB" if "true_snr" in result else "")
+        )
+    return texts
+
+
+def _parameters(result: Result) -> list[str]:
+    rate, deviation = parameter_texts(result, "sample_rate" in result)
+    texts = [rate, deviation and f"deviation {deviation}"]
+    texts += _formatted(result, rolloff="roll-off {:.2f}", sideband="{} sideband")
+    if "event" in result and result.get("sample_rate") and "sample_count" in result:
+        seconds = result["sample_count"] / result["sample_rate"]
+        texts.append(f"for {1000 * seconds:.3g} ms" if seconds < 0.999 else f"for {seconds:.1f} s")
+    return texts
+
+
+def _doubts(result: Result) -> list[str]:
+    if not result["confidence"]:
+        return []
+    return _formatted(result, entropy="entropy {:.2f}", mutual_information="mutual information {:.4f} nats")
+
+
+def _formatted(result: Result, **formats: str) -> list[str]:
+    return [text.format(result[key]) for key, text in formats.items() if key in result]
 
 
 class Probabilities(Pane):
-    """A bar for each class, with a whisker of one standard deviation across the Monte Carlo draws."""
+    """A bar for each class, with a whisker of one standard deviation across the Monte Carlo draws.
+
+    Where there is no room for all, it has the likeliest, in order.
+    """
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumSize(14 * self.line, 15 * self.line)
+        self.setMinimumSize(12 * self.line, round(3.4 * self.line))
 
     def draw(self) -> None:
         self.caption("Probability ± spread")
-        result = self.snapshot.signals[0] if self.snapshot.signals else {}
-        classes, line = result.get("classes", []), self.line
+        result, line = self.snapshot.result or {}, self.line
+        classes = result.get("classes", [])
         variances = result.get("class_variance") or [0.0] * len(classes)
-        step = min((self.height() - 1.3 * line) / max(len(classes), 1), 1.8 * line)
-        scale = min(step / line, 1)
+        bars = list(zip(classes, result.get("probabilities", []), variances, strict=False))
+        if len(bars) > (fitting := int(self.height() / line - 1.3)):
+            bars = sorted(bars, key=lambda bar: -bar[1])[:fitting] if result["confidence"] else []
+        step = min((self.height() - 1.3 * line) / max(len(bars), 1), 1.8 * line)
         left, room = 4.6 * line, self.width() - 7.6 * line
-        for row, (name, mean, variance) in enumerate(
-            zip(classes, result.get("probabilities", []), variances, strict=False)
-        ):
+        for row, (name, mean, variance) in enumerate(bars):
             top, chosen = 1.3 * line + row * step, name == result["label"]
-            self.write(QRectF(0, top, left - _GAP, step), name, _RIGHT, scale=scale, bold=chosen)
+            self.write(QRectF(0, top, left - _GAP, step), name, RIGHT, bold=chosen)
             self.painter.fillRect(QRectF(left, top + 0.12 * step, room, 0.76 * step), self.ink(0.07))
             if not result["confidence"]:
                 continue  # nothing was classified, and uniform bars would look like an answer
@@ -130,28 +166,7 @@ class Probabilities(Pane):
                     QLineF(low, middle, high, middle), *(QLineF(x, middle - tip, x, middle + tip) for x in (low, high))
                 )
             if mean >= 0.005:
-                self.write(QRectF(left + room, top, 3 * line, step), f"{mean:.0%}", _RIGHT, scale=scale, bold=chosen)
-
-
-class Signals(Pane):
-    """A row for each signal."""
-
-    def row_height(self) -> float:
-        return 1.35 * self.line
-
-    def draw(self) -> None:
-        step, left = self.row_height(), 6 * self.line
-        column = min((self.width() - left) / 4, 8 * self.line)
-        rows = [("confidence", "frequency", "bandwidth", "SNR")]
-        for result in self.snapshot.signals:
-            self.chip(QRectF(0, len(rows) * step + 1, left, step - 2), result["label"])
-            confidence = confidence_text(result["label"], result["confidence"])
-            rows.append((confidence, *band_texts(result, "sample_rate" in result)))
-        for row, cells in enumerate(rows):
-            for index, text in enumerate(cells):
-                self.write(
-                    QRectF(left + index * column, row * step, column, step), text, _RIGHT, self.ink(1 if row else 0.75)
-                )
+                self.write(QRectF(left + room, top, 3 * line, step), f"{mean:.0%}", RIGHT, bold=chosen)
 
 
 class Confusion(Pane):
@@ -159,7 +174,7 @@ class Confusion(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.setMinimumWidth(18 * self.line)
+        self.setMinimumSize(18 * self.line, 15 * self.line)
 
     def draw(self) -> None:
         snapshot, line = self.snapshot, self.line
@@ -176,7 +191,7 @@ class Confusion(Pane):
         high = min((self.height() - top - foot) / len(truths), 3 * line)
         scale = min(high / line, wide / line, 0.9)
         for row, truth in enumerate(truths):
-            self.write(QRectF(0, top + row * high, left - _GAP, high), truth, _RIGHT, scale=scale)
+            self.write(QRectF(0, top + row * high, left - _GAP, high), truth, RIGHT, scale=scale)
             for column, label in enumerate(labels):
                 cell = QRectF(left + column * wide, top + row * high, wide - 1, high - 1)
                 share = snapshot.confusion.get((truth, label), 0) / totals[truth]
@@ -186,15 +201,15 @@ class Confusion(Pane):
                 self.painter.fillRect(cell, colour)
                 if share >= 0.05 and wide >= 1.2 * line:
                     ink = QColor("black") if share > 0.6 else self.ink()
-                    self.write(cell, f"{100 * share:.0f}", _CENTRE, ink, min(scale, 0.7))
+                    self.write(cell, f"{100 * share:.0f}", CENTRE, ink, min(scale, 0.7))
         self.painter.translate(left, top + len(truths) * high + foot)
         self.painter.rotate(-90)
         for column, label in enumerate(labels):
-            self.write(QRectF(0, column * wide, foot - 4, wide), label, _RIGHT, scale=scale)
+            self.write(QRectF(0, column * wide, foot - 4, wide), label, RIGHT, scale=scale)
 
 
 class Timeline(Pane):
-    """The labels of the recent past, newest on the right, with a lane for each signal and height for confidence."""
+    """The recent labels of results that have no band, newest on the right, with height for confidence."""
 
     def __init__(self, ticks: int, history: float) -> None:
         super().__init__()
@@ -204,20 +219,16 @@ class Timeline(Pane):
     def draw(self) -> None:
         timeline, line = self.snapshot.timeline, self.line
         self.caption(f"{self._history:g} s ago")
-        self.write(QRectF(0, 0, self.width(), line), "now", _RIGHT, self.ink(0.75))
+        self.write(QRectF(0, 0, self.width(), line), "now", RIGHT, self.ink(0.75))
         self.painter.setRenderHint(QPainter.Antialiasing, False)
         top, step = 1.2 * line, self.width() / self._ticks
         self.painter.fillRect(QRectF(0, top, self.width(), self.height() - top), self.ink(0.07))
-        lanes = 1 + max((rank for tick in timeline for rank in tick), default=0)
-        height = (self.height() - top) / lanes
-        for rank in range(lanes):
-            x = self.width() - len(timeline) * step
-            for label, group in groupby((tick.get(rank, {}) for tick in timeline), lambda result: result.get("label")):
-                results = list(group)
-                if label is not None:
-                    run = QRectF(x, top + rank * height, len(results) * step, height - (lanes > 1))
-                    self._draw_run(run, label, [result["confidence"] for result in results])
-                x += len(results) * step
+        x = self.width() - len(timeline) * step
+        for label, group in groupby(timeline, lambda tick: tick[0]):
+            confidences = [confidence for _, confidence in group]
+            if label is not None:
+                self._draw_run(QRectF(x, top, len(confidences) * step, self.height() - top), label, confidences)
+            x += len(confidences) * step
 
     def _draw_run(self, run: QRectF, label: str, confidences: list[float]) -> None:
         colour = QColor(label_colour(label))
@@ -230,4 +241,4 @@ class Timeline(Pane):
         if run.width() > self.fontMetrics().horizontalAdvance(label) + _GAP and run.height() > 0.8 * self.line:
             on_colour = sum(confidences) / len(confidences) * run.height() > 0.7 * self.line
             box = QRectF(run.left(), run.bottom() - self.line, run.width(), self.line)
-            self.write(box, label, _CENTRE, QColor("black") if on_colour else None, 0.9)
+            self.write(box, label, CENTRE, QColor("black") if on_colour else None, 0.9)

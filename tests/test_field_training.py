@@ -12,7 +12,6 @@ from abrnet.inference.model_file import load_model
 from abrnet.io.labelled import load_excerpts
 from abrnet.labels import FIELD_CLASSES
 from abrnet.synth.field import example_signal
-from abrnet.synth.strangers import _odd_constellation
 from abrnet_cli.main import main
 from flowgraphs import Chain, vector_source
 from scenes import noise, shifted
@@ -84,8 +83,3 @@ def test_a_field_model_is_trained_from_nothing(tmp_path):
     assert (model.mode, model.classes, model.front_end["version"]) == ("field", FIELD_CLASSES, 1)
     assert model.provenance["fusion"]["validation_accuracy"] > 0.35  # always saying noise gives about 0.25
     assert classify(noise(20_000), path)[0]["label"] == "noise"
-
-
-def test_no_constellation_of_32_points_is_ever_trained_on():
-    rng = np.random.default_rng(0)
-    assert 32 not in {len(_odd_constellation(rng)) for _ in range(2000)}

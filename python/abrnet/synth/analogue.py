@@ -5,7 +5,7 @@ import numpy as np
 from abrnet.dsp.oscillator import phasor
 from abrnet.synth.audio import audio
 from abrnet.synth.chance import Generator, happens, log_uniform
-from abrnet.synth.filters import Signal, filtered, normalised
+from abrnet.synth.filters import Signal, filtered, normalised, wander
 
 USUAL_HERTZ = {"AM-DSB": 9e3, "AM-SSB": 2.8e3, "NBFM": 11e3, "WBFM": 190e3}
 
@@ -23,6 +23,11 @@ def double_sideband(rng: Generator, count: int, width: float) -> Signal:
     depth = log_uniform(rng, 0.08, 0.7) if happens(rng, 0.65) else log_uniform(rng, 0.7, 4)
     envelope = 1 + depth * sound
     return np.maximum(envelope, 0) if depth < 0.6 and happens(rng, 0.3) else envelope
+
+
+def suppressed_carrier(rng: Generator, count: int, width: float) -> Signal:
+    sound = audio(rng, count, width / 2, USUAL_HERTZ["AM-DSB"] / 2, speech=3, music=1, hiss=2)
+    return sound + happens(rng, 0.5) * log_uniform(rng, 0.02, 0.3)
 
 
 def single_sideband(rng: Generator, count: int, width: float) -> Signal:
@@ -60,6 +65,28 @@ def wide_fm(rng: Generator, count: int, width: float) -> Signal:
     step = np.clip(step, -75e3, 75e3) + 6.75e3 * pilot.imag
     step += rng.uniform(0, 3e3) * audio(rng, count, 2.4e3 * hertz, 2.4e3, hiss=1) * (pilot**3).imag  # RDS
     return _frequency_modulated(step * hertz)
+
+
+def subcarrier_fm(rng: Generator, count: int, width: float) -> Signal:
+    """FM of a tone that is itself modulated: a weather satellite's picture, or packet radio's two pitches."""
+    index, time = log_uniform(rng, 0.7, 8), np.arange(count)
+    pitch = width / 2 / (index + 1)
+    if happens(rng, 0.5):
+        picture = audio(rng, count, 0.8 * pitch, 2000, music=1, hiss=1)
+        sound = np.clip(rng.uniform(0.4, 0.8) + 0.25 * picture, 0.05, 1) * phasor(2 * np.pi * pitch * time).real
+    else:
+        symbol = (time * pitch * rng.uniform(0.1, 0.6)).astype(int)
+        pitches = pitch * rng.choice([rng.uniform(0.5, 0.8), 1], symbol[-1] + 1)
+        sound = _frequency_modulated(pitches[symbol]).real
+    return _frequency_modulated(index * pitch * sound)
+
+
+def drifting_carrier(rng: Generator, count: int, width: float) -> Signal:
+    """A bare carrier that Doppler, or an oscillator that is warming up, moves by up to `width`."""
+    time = np.linspace(-0.5, 0.5, count)
+    course = rng.choice([-1, 1]) * time + rng.normal(0, 0.3) * time**2
+    course += happens(rng, 0.3) * 0.1 * wander(rng, count, rng.uniform(0.5, 3))
+    return _frequency_modulated(course * min(width, log_uniform(rng, 1, 1500) / count))
 
 
 def carrier(rng: Generator, count: int, width: float) -> Signal:

@@ -7,11 +7,22 @@ from scipy import fft
 
 from abrnet.dsp.oscillator import phasor
 from abrnet.synth.chance import Generator, happens, log_uniform
-from abrnet.synth.filters import Signal, filtered, low_pass, resampled
-from abrnet.synth.shapes import CONSTELLATIONS, levels
+from abrnet.synth.filters import Signal, filtered, low_pass
+from abrnet.synth.shapes import CONSTELLATIONS, circle, cross, levels, rings, square_grid
 
 # A pulse's spectrum, at frequencies given in symbol rates.
 Pulse = Callable[[Signal], Signal]
+
+FIXED_POINTS = CONSTELLATIONS | {
+    "16PSK": circle(16),
+    "OQPSK": CONSTELLATIONS["QPSK"],
+    "PI4QPSK": CONSTELLATIONS["QPSK"],
+    "PAM8": levels(8),
+    "QAM32": cross(6),
+    "QAM128": cross(12),
+    "QAM256": square_grid(16),
+}
+LINEAR_CLASSES = (*FIXED_POINTS, "APSK16", "APSK32")
 
 
 def message(rng: Generator, count: int, order: int) -> Signal:
@@ -28,7 +39,7 @@ def message(rng: Generator, count: int, order: int) -> Signal:
         start = rng.integers(count)
         symbols[start : start + int(count * rng.uniform(0, 0.3))] = rng.integers(order)
     if happens(rng, 0.35):
-        symbols = np.resize(symbols[-int(log_uniform(rng, 12 * order, 2000)) :], count)
+        symbols = np.resize(symbols[-int(log_uniform(rng, 12 * order, max(2000, 24 * order))) :], count)
     return symbols
 
 
@@ -56,22 +67,43 @@ def symbol_count(count: int, rate: float) -> int:
     return max(8, round(count * rate))
 
 
-def linear(
-    rng: Generator, count: int, width: float, points: Signal, staggered: bool = False, turn: float = 0
-) -> Signal:
-    """`turn` is added to the phase with each symbol."""
+def points_of(rng: Generator, label: str) -> Signal:
+    """A linear class's constellation. APSK's radii vary over the ratios that DVB-S2 has for its code rates."""
+    if label == "APSK16":
+        return rings((4, 12), (1, rng.uniform(2.5, 3.2)))
+    if label == "APSK32":
+        middle = rng.uniform(2.5, 2.9)
+        points = rings((4, 12, 16), (1, middle, middle * rng.uniform(1.68, 1.9)))
+        points[16:] *= np.exp(1j * np.pi / 16 * rng.integers(2))
+        return points
+    return FIXED_POINTS[label]
+
+
+def usual_pulse(rng: Generator, width: float) -> tuple[Pulse, float]:
+    """A pulse, and the symbol rate at which it is `width` wide."""
     if happens(rng, 0.3):
-        pulse, rate = square_pulse(rng), width / 1.8
-    else:
-        rolloff = rng.uniform(0.1, 0.55) if happens(rng, 0.85) else rng.uniform(0.5, 1)
-        pulse, rate = nyquist_pulse(rolloff, root=happens(rng, 0.9)), width / (1 + rolloff)
-    symbols = points[message(rng, symbol_count(count, rate), len(points))]
-    signal = shaped(symbols * phasor(turn * np.arange(len(symbols))), count, pulse)
-    return signal.real + 1j * np.roll(signal.imag, round(0.5 / rate)) if staggered else signal
+        return square_pulse(rng), width / 1.8
+    rolloff = rng.uniform(0.1, 0.55) if happens(rng, 0.85) else rng.uniform(0.5, 1)
+    return nyquist_pulse(rolloff, root=happens(rng, 0.9)), width / (1 + rolloff)
 
 
-def constellation(label: str) -> Callable[[Generator, int, float], Signal]:
-    return lambda rng, count, width: linear(rng, count, width, CONSTELLATIONS[label])
+def modulated(symbols: Signal, count: int, pulse: Pulse, label: str = "") -> Signal:
+    """As `shaped`, with the stagger or the turn that makes QPSK's points into the class `label`."""
+    if label == "OQPSK":
+        late = shaped(symbols.imag, count, lambda f: pulse(f) * phasor(-np.pi * f))
+        return shaped(symbols.real, count, pulse) + 1j * late
+    return shaped(
+        symbols * phasor(np.pi / 4 * np.arange(len(symbols))) if label == "PI4QPSK" else symbols, count, pulse
+    )
+
+
+def linear(rng: Generator, count: int, width: float, points: Signal, label: str = "") -> Signal:
+    pulse, rate = usual_pulse(rng, width)
+    return modulated(points[message(rng, symbol_count(count, rate), len(points))], count, pulse, label)
+
+
+def constellation(rng: Generator, count: int, width: float, label: str) -> Signal:
+    return linear(rng, count, width, points_of(rng, label), label)
 
 
 def keyed_frequency(rng: Generator, count: int, width: float, order: int, index: float, pulse: Pulse) -> Signal:
@@ -110,6 +142,15 @@ def multi_level_fsk(rng: Generator, count: int, width: float, order: int = 4) ->
     return keyed_frequency(rng, count, width, order, index, pulse)
 
 
+def many_tone_fsk(rng: Generator, count: int, width: float) -> Signal:
+    order = rng.choice([6, 8, 12, 16, 32, 64], p=[0.03, 0.5, 0.03, 0.28, 0.1, 0.06])
+    order = min(order, max(8, int(count * width / 20)))  # so that a short stretch still shows many of its tones
+    if order <= 16 and happens(rng, 0.45):
+        return keyed_frequency(rng, count, width, order, rng.uniform(0.1, 0.6), gaussian_pulse(rng.uniform(0.1, 0.6)))
+    index = rng.choice([1, rng.uniform(0.5, 1), log_uniform(rng, 1, 3)], p=[0.45, 0.4, 0.15])
+    return keyed_frequency(rng, count, width, order, index, square_pulse(rng))
+
+
 def on_off(rng: Generator, count: int, width: float) -> Signal:
     """Plain bits, Manchester, pulse widths, sparse pulses or Morse."""
     if happens(rng, 0.2):
@@ -138,30 +179,3 @@ def on_off(rng: Generator, count: int, width: float) -> Signal:
         pulses = np.cumsum(np.diff(envelope > 0.1, prepend=False) & (envelope > 0.1))
         phase = phase + rng.uniform(0, 2 * np.pi, pulses[-1] + 1)[pulses]
     return envelope * phasor(phase)
-
-
-def ofdm(rng: Generator, count: int, width: float) -> Signal:
-    most = max(32, min(128 if happens(rng, 0.3) else 1800, count * width / 3))
-    used = int(log_uniform(rng, 24, most)) // 2 * 2
-    size = fft.next_fast_len(2 * used)
-    prefix = int(size * rng.choice([0, 1 / 4, 1 / 8, rng.uniform(0.03, 0.45)], p=[0.25, 0.3, 0.15, 0.3]))
-    length = fft.next_fast_len(int(count * width * size / used) + 1)
-    grid = rng.choice(CONSTELLATIONS[rng.choice(["BPSK", "QPSK", "QAM16", "QAM64"])], (length // size + 2, used))
-    grid = grid.astype(np.complex64) / np.sqrt(np.mean(np.abs(grid) ** 2))
-    if happens(rng, 0.5):
-        pilots = rng.choice(used, max(3, used // rng.integers(8, 60)), replace=False)
-        grid[:, pilots] = rng.uniform(1, 1.5) * rng.choice([-1, 1], len(pilots))
-    if happens(rng, 0.3):  # training symbols, which repeat within themselves
-        grid[:: rng.integers(6, 50)] = grid[0] * (np.arange(used) % 2 == 0) * 2**0.5
-    elif happens(rng, 0.6):  # packets that open with sequences of low crest factor, as most standards' do
-        place, comb, period = np.arange(used), rng.choice([2, 4]), int(log_uniform(rng, 7, 120))
-        steady = phasor(np.pi * rng.choice([1, 1, 5, 7, 11]) * place**2 / used + rng.normal(0, 0.4, used))
-        sparse = phasor(np.pi * place**2 / used / comb + rng.normal(0, 0.4, used)) * (place % comb == 0) * comb**0.5
-        for index, symbol in enumerate([sparse, sparse, steady, steady]):
-            grid[index::period] = symbol
-    grid[:, used // 2] *= happens(rng, 0.3)
-    carriers = np.zeros((len(grid), size), np.complex64)
-    carriers[:, np.arange(used) - used // 2] = grid
-    symbols = fft.ifft(carriers)
-    stream = np.hstack([symbols[:, size - prefix :], symbols]).ravel()
-    return resampled(stream[:length], count)

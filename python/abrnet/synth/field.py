@@ -1,6 +1,5 @@
 """The field recipe: what a receiver might hear, with the truth about it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,40 +7,15 @@ from scipy import fft
 
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
-from abrnet.dsp.spectrum import power_of, wrap
-from abrnet.labels import UNKNOWN
-from abrnet.synth import analogue, channel, digital
+from abrnet.dsp.spectrum import power_of
+from abrnet.synth import channel, receiver, traffic
 from abrnet.synth.chance import Generator, decibels, happens, log_uniform
-from abrnet.synth.filters import Signal, filtered, low_pass, normalised, resampled
-from abrnet.synth.shapes import CONSTELLATIONS, white_noise
-from abrnet.synth.strangers import stranger
+from abrnet.synth.filters import filtered, low_pass, normalised
+from abrnet.synth.shapes import white_noise
+from abrnet.synth.transmitters import Form, random_form, send, transmit
 
 RECIPE = "field-generated"
-TRANSMITTERS: dict[str, Callable[[Generator, int, float], Signal]] = {
-    **{label: digital.constellation(label) for label in CONSTELLATIONS},
-    "AM-DSB": analogue.double_sideband,
-    "AM-SSB": analogue.single_sideband,
-    "NBFM": analogue.narrow_fm,
-    "WBFM": analogue.wide_fm,
-    "CHIRP": analogue.chirp,
-    "CW": analogue.carrier,
-    "GFSK": digital.gaussian_fsk,
-    "CPFSK": digital.plain_fsk,
-    "FSK4": digital.multi_level_fsk,
-    "OOK": digital.on_off,
-    "OFDM": digital.ofdm,
-    UNKNOWN: stranger,
-}
-SHARES = dict.fromkeys(TRANSMITTERS, 1.0) | {
-    UNKNOWN: 2.5,
-    "CW": 0.8,
-    "AM-DSB": 1.3,
-    "OOK": 1.4,
-    "CPFSK": 1.2,
-    "OFDM": 1.7,
-    "NBFM": 1.3,
-}
-WIDEST_DIRECT = 0.25  # wider signals are made oversampled, so that their skirts do not alias
+EMPTY_SHARE = 0.12  # of the scenes
 
 
 @dataclass
@@ -57,53 +31,45 @@ class Scene:
     samples: Samples
     emitters: list[Emitter]
     sample_rate: float  # 0 where the receiver does not say
-
-
-def transmit(rng: Generator, label: str, count: int, width: float) -> Samples:
-    """A clean signal of unit power at DC, whose symbol clock bears no relation to `count`."""
-    made = fft.next_fast_len(int(count * rng.uniform(1, 1.05)) + 8)
-    factor = int(np.ceil(width / WIDEST_DIRECT))
-    signal = TRANSMITTERS[label](rng, made * factor, width / factor).astype(np.complex64)
-    return normalised((resampled(signal, made) if factor > 1 else signal)[:count])
+    overdriven: bool = False
 
 
 def place(rng: Generator, signal: Samples, centre: float, power: float) -> Samples:
     return signal * phasor(2 * np.pi * (centre * np.arange(len(signal)) + rng.random())) * np.float32(power**0.5)
 
 
-def random_label(rng: Generator) -> str:
-    return str(rng.choice(list(SHARES), p=np.array(list(SHARES.values())) / sum(SHARES.values())))
-
-
-def _in_bursts(rng: Generator, label: str, count: int, width: float) -> Samples:
+def _in_bursts(rng: Generator, form: Form, count: int, width: float) -> Samples:
     signal = np.zeros(count, np.complex64)
     length = int(min(count * 0.7, log_uniform(rng, 100, 3000) / width))
-    burst = transmit(rng, label, length, width)
+    burst = send(rng, form.transmitter, length, width)
     start = rng.integers(count - length)
     for _ in range(rng.choice([1, 1, 2, 4])):
-        signal[start : start + length] = burst[: max(0, count - start)]
+        signal[start : start + length] = burst[: max(0, count - start)] * np.exp(2j * np.pi * rng.random())
         start += length + int(log_uniform(rng, 10, 1000) / width)
-        if happens(rng, 0.5):
-            burst = transmit(rng, label, length, width)
     return signal
 
 
-def _emitter(rng: Generator, label: str, count: int, centre: float, width: float, snr: float, real: bool) -> Emitter:
-    bursty = label not in ("WBFM", "AM-SSB") and count * width > 200 and happens(rng, 0.22)
-    signal = _in_bursts(rng, label, count, width) if bursty else transmit(rng, label, count, width)
-    on_share = np.count_nonzero(signal) / count if bursty else 1
-    if happens(rng, 0.25):  # a channel filter, which trims the skirts
+def _emitter(
+    rng: Generator, label: str, form: Form, count: int, band: tuple[float, float], snr: float, real: bool
+) -> Emitter:
+    centre, width = band
+    bursty = count * width > 200 and happens(rng, form.bursts)
+    signal = _in_bursts(rng, form, count, width) if bursty else send(rng, form.transmitter, count, width)
+    on_air = signal != 0
+    if not bursty and happens(rng, form.slots):
+        signal = traffic.in_slots(rng, signal, width)
+    if happens(rng, 0.2):  # a channel filter, which trims the skirts
         edge, slope = width * rng.uniform(0.5, 1.5), rng.uniform(0.03, 0.3)
         signal = filtered(signal, lambda f: low_pass(f, edge, slope))
     if real:
         spread = log_uniform(rng, 1, 20) if label == "OFDM" else 1.5
         signal = channel.propagate(rng, signal, min(width, 100 / count) if label == "CW" else width, spread)
     power = max(snr * width, 0.05) if label == "CW" else snr * width
-    return Emitter(label, place(rng, normalised(signal), centre, power * on_share), centre, width)
+    return Emitter(label, place(rng, normalised(signal), centre, power * (on_air.mean() if bursty else 1)), *band)
 
 
 def _random_snr(rng: Generator) -> float:
-    low, high = [(-3, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.1, 0.42, 0.36, 0.12])]
+    low, high = [(-2, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.06, 0.38, 0.44, 0.12])]
     return decibels(rng, low, high)
 
 
@@ -115,48 +81,52 @@ def _neighbours(rng: Generator, main: Emitter, snr: float, real: bool) -> list[E
         centre = beside if happens(rng, 0.5) else rng.uniform(-0.5, 0.5)
         if abs(centre) < 0.5 - width / 2 and all(abs(centre - e.centre) > 0.58 * (width + e.width) for e in placed):
             level = max(2, snr * decibels(rng, -20, 10))
-            placed.append(_emitter(rng, random_label(rng), len(main.samples), centre, width, level, real))
+            placed.append(_emitter(rng, *random_form(rng), len(main.samples), (centre, width), level, real))
     return placed
 
 
-def _sample_rate(rng: Generator, label: str, width: float) -> float:
-    """Analogue services have their usual bandwidths, though a simulation may give them any."""
-    if happens(rng, 0.4):
-        return 0
-    if label in analogue.USUAL_HERTZ and happens(rng, 0.97 if label.endswith("FM") else 0.85):
-        return analogue.USUAL_HERTZ[label] * log_uniform(rng, 0.8, 1.25) / width
-    return log_uniform(rng, 8e3, 4e7)
+def _random_size(rng: Generator, form: Form) -> tuple[int, float]:
+    """How many samples, and how wide the signal is in them. Narrow signals that last long are slow to make, so rare."""
+    if happens(rng, form.wide):
+        width = rng.uniform(0.3, 0.95)
+    else:
+        width = log_uniform(rng, 0.003, 0.04) if happens(rng, 0.12) else log_uniform(rng, 0.04, 0.4)
+    cycles = log_uniform(rng, *(form.cycles or ((130, 1500) if happens(rng, 0.35) else (1200, 9000))))
+    longest = 70_000 if form.cycles or happens(rng, 0.15) else 36_000
+    return fft.next_fast_len(int(np.clip(cycles / width, 600, longest))), width
+
+
+def _received(rng: Generator, samples: Samples, emitters: list[Emitter], overdriven: bool) -> Samples:
+    power = float(power_of(samples).mean())
+    if happens(rng, 0.7):
+        edges = [e.centre + side * e.width / 2 for e in emitters for side in (-1, 1)] or [0]
+        samples = receiver.shape(samples, receiver.passband(rng, min(edges), max(edges)))
+    return receiver.digitise(rng, samples + receiver.clutter(rng, len(samples), power), overdriven)
 
 
 def random_scene(rng: Generator, label: str | None = None, snr: float | None = None) -> Scene:
     """A signal, sometimes with neighbours, in noise of unit power; or now and then an empty channel."""
-    empty = label is None and happens(rng, 0.1)
-    label, snr = label or random_label(rng), snr or _random_snr(rng)
-    width = [log_uniform(rng, 0.003, 0.03), log_uniform(rng, 0.03, 0.45), rng.uniform(0.3, 0.95)][
-        rng.choice(3, p=[0.1, 0.7, 0.2] if label != "OFDM" else [0.05, 0.55, 0.4])
-    ]
-    cycles = log_uniform(rng, 130, 1500) if happens(rng, 0.3) else log_uniform(rng, 1200, 12000)
-    # A fast stream's span is far longer than what is tuned of it, but such scenes are slow to make.
-    stretch, longest = (10, 400_000) if happens(rng, 0.02) else (1, rng.choice([40_000, 40_000, 100_000]))
-    count = fft.next_fast_len(int(np.clip(stretch * cycles / width, 300, longest)))
-    real = happens(rng, 0.6)
+    empty = label is None and happens(rng, EMPTY_SHARE)
+    # Half of the empty channels last as long as the OFDM that they must be told from.
+    label, form = random_form(rng, "OFDM" if empty and happens(rng, 0.5) else label)
+    count, width = _random_size(rng, form)
+    overdriven = not empty and happens(rng, form.overdrives)
+    snr = snr or (decibels(rng, 25, 65) if overdriven else _random_snr(rng))
+    real = overdriven or happens(rng, 0.95 if empty else 0.6)
     reach = 0.5 - width / 2
     near = min(reach, width * log_uniform(rng, 1e-3, 1)) * rng.choice([-1, 1])
-    centre = rng.choice([0, near, rng.uniform(-reach, reach), rng.uniform(-0.5, 0.5)], p=[0.15, 0.3, 0.52, 0.03])
-    if label == "CW" and abs(centre) < 4 / count:
+    centre = rng.choice([0, near, rng.uniform(-reach, reach), rng.uniform(-0.5, 0.5)], p=[0.13, 0.3, 0.55, 0.02])
+    if label == "CW" and abs(centre) < 30 / count:  # where it would be the receiver's own DC
         centre = rng.uniform(-reach, reach)
 
-    emitters = [] if empty else [_emitter(rng, label, count, centre, width, snr, real)]
-    if emitters and width < 0.4 and happens(rng, 0.2):
+    emitters = [] if empty else [_emitter(rng, label, form, count, (centre, width), snr, real)]
+    if emitters and width < 0.4 and not overdriven and happens(rng, 0.15):
         emitters = _neighbours(rng, emitters[0], snr, real)
     samples = sum((e.samples for e in emitters), white_noise(rng, count))
-    if real or (empty and happens(rng, 0.7)):
-        power = float(power_of(samples).mean())
-        if happens(rng, 0.7):
-            gain = channel.passband(rng, max((abs(wrap(e.centre)) + e.width / 2 for e in emitters), default=0))
-            samples = channel.shape(samples, gain)
-        samples = channel.digitise(rng, samples + channel.clutter(rng, count, power))
-    return Scene(samples, emitters, _sample_rate(rng, label, width) if len(emitters) < 2 else 0)
+    if real:
+        samples = _received(rng, samples, emitters, overdriven)
+    told = len(emitters) < 2 and happens(rng, 0.65)
+    return Scene(samples, emitters, told * log_uniform(rng, *form.hertz) / width, overdriven)
 
 
 def example_signal(

@@ -1,5 +1,6 @@
 """Constellations, pulses and noise that both recipes use."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,16 @@ def square_grid(side: int) -> NDArray[np.complex128]:
 
 def circle(order: int, start: float = 0.0) -> NDArray[np.complex128]:
     return np.exp(1j * (start + 2 * np.pi * np.arange(order) / order))
+
+
+def cross(side: int) -> NDArray[np.complex128]:
+    """A square grid without its corners, each a sixth of the side."""
+    grid = square_grid(side)
+    return grid[np.minimum(np.abs(grid.real), np.abs(grid.imag)) < side * 2 / 3]
+
+
+def rings(counts: Sequence[int], radii: Sequence[float]) -> NDArray[np.complex128]:
+    return np.concatenate([radius * circle(n, np.pi / n) for n, radius in zip(counts, radii, strict=True)])
 
 
 # Not normalised: in RadioML the grids' own power sets each class's SNR.

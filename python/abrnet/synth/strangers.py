@@ -1,55 +1,110 @@
-"""Signals outside the classes, from which the model learns to answer `unknown`.
+"""Signals outside the classes. Some teach the model to answer `unknown`; the rest are kept back, to measure it."""
 
-There is no 32-point QAM, no APSK and no 16-tone FSK here, so that those can measure signals never seen.
-"""
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from abrnet.dsp.oscillator import phasor
 from abrnet.synth import digital
+from abrnet.synth.audio import audio
 from abrnet.synth.chance import Generator, happens, log_uniform
-from abrnet.synth.filters import Signal
-from abrnet.synth.shapes import CONSTELLATIONS, circle, levels, square_grid
+from abrnet.synth.filters import Signal, filtered, low_pass
+from abrnet.synth.shapes import circle, levels, rings, square_grid
+
+Transmitter = Callable[[Generator, int, float], Signal]
 
 
-def _odd_constellation(rng: Generator) -> Signal:
-    style = rng.choice(["psk", "pam", "grid", "thinned", "scattered"], p=[0.1, 0.1, 0.15, 0.35, 0.3])
+def odd_constellation(rng: Generator) -> Signal:
+    style = rng.choice(["psk", "pam", "grid", "thinned", "scattered", "loose"], p=[0.12, 0.1, 0.16, 0.12, 0.2, 0.3])
     if style == "psk":
         return circle(rng.choice([3, 5, 6]))
     if style == "pam":
-        return levels(rng.choice([3, 8]))
+        return levels(rng.choice([3, 5]))
     if style == "grid":
         return (levels(rng.integers(2, 6))[:, None] + 1j * levels(rng.choice([3, 5]))).ravel()
-    while True:
-        if style == "thinned":
-            grid = square_grid(rng.integers(4, 8))
-            quadrant = grid[(grid.real > 0) & (grid.imag >= 0)]
-            quadrant = quadrant[rng.random(len(quadrant)) < rng.uniform(0.5, 0.9)]
-        else:
-            size = rng.integers(2, 8)
-            quadrant = np.sqrt(rng.uniform(0.05, 1, size)) * np.exp(2j * np.pi * rng.random(size))
-        # Four points are QPSK, and eight in a quadrant make 32.
-        if len(quadrant) not in (0, 1, 8) and (style == "scattered" or 4 * len(quadrant) < len(grid) - 1):
-            return np.outer(quadrant, circle(4)).ravel()
+    if style == "thinned":
+        grid = square_grid(rng.choice([4, 6]))
+        quadrant = grid[(grid.real > 0) & (grid.imag > 0)]
+        return np.outer(rng.permutation(quadrant)[: rng.integers(2, len(quadrant) * 2 // 3 + 2)], circle(4)).ravel()
+    # Points anywhere: repeated in each quadrant, or with another symmetry or none.
+    symmetry = 4 if style == "scattered" else rng.choice([1, 2, 3, 6])
+    size = rng.integers(2, 6) + (symmetry == 1) * rng.integers(2, 12)
+    sector = np.sqrt(rng.uniform(0.05, 1, size)) * np.exp(2j * np.pi * rng.random(size))
+    points = np.outer(sector, circle(symmetry)).ravel()
+    return points - points.mean()
 
 
-def _hopping_tone(rng: Generator, count: int, width: float) -> Signal:
-    hops = max(6, int(count * width / log_uniform(rng, 6, 200)))
-    step = rng.uniform(-0.5, 0.5, hops)[np.arange(count) * hops // count] * width
-    return phasor(2 * np.pi * np.cumsum(step))
+def _odd_linear(rng: Generator, count: int, width: float) -> Signal:
+    return digital.linear(rng, count, width, odd_constellation(rng))
+
+
+def _three_tones(rng: Generator, count: int, width: float) -> Signal:
+    return digital.keyed_frequency(rng, count, width, 3, rng.uniform(0.4, 1.5), digital.square_pulse(rng))
+
+
+def _phase_modulation(rng: Generator, count: int, width: float) -> Signal:
+    """Telemetry that moves the phase too little to remove the carrier: plain, Manchester or on a subcarrier."""
+    bits = rng.choice([-1.0, 1.0], digital.symbol_count(count, width / 2))
+    half_cycles = rng.choice([1, 2, 2, 8])
+    chips = np.outer(bits, (-1) ** np.arange(half_cycles)).ravel()[: len(bits)]
+    return phasor(rng.uniform(0.5, 1.3) * digital.shaped(chips, count, digital.square_pulse(rng)).real)
+
+
+def _vestigial_sideband(rng: Generator, count: int, width: float) -> Signal:
+    """ATSC: one sideband of eight levels, with a pilot at its edge."""
+    symbols = rng.choice(levels(8), digital.symbol_count(count, 1.8 * width)) + 1.25
+    rate = len(symbols) / count
+    sent = digital.shaped(symbols, count, lambda f: low_pass(f - 0.25, 0.25, 0.115) ** 0.5)
+    return sent * phasor(-np.pi / 2 * rate * np.arange(count))
+
+
+def _mixed_modulation(rng: Generator, count: int, width: float) -> Signal:
+    """A constant envelope that a second message deeply modulates."""
+    keyed = digital.gaussian_fsk(rng, count, width) if happens(rng, 0.5) else digital.plain_fsk(rng, count, width)
+    return keyed * (1 + rng.uniform(0.5, 1) * audio(rng, count, width * log_uniform(rng, 0.1, 0.4), 3e3, hiss=1))
+
+
+def _parallel_carriers(rng: Generator, count: int, width: float) -> Signal:
+    """Two or three keyed carriers that overlap."""
+    carriers, time = rng.integers(2, 4), np.arange(count)
+    own = partial(digital.gaussian_fsk, rng, count, width * 0.7)
+    return sum((own() * phasor(np.pi * place * width * 0.3 * time) for place in np.linspace(-1, 1, carriers)), 0 * time)
 
 
 def stranger(rng: Generator, count: int, width: float) -> Signal:
-    style = rng.choice(["constellation", "staggered", "turning", "fsk", "hopping"], p=[0.5, 0.05, 0.06, 0.26, 0.13])
-    if style == "constellation":
-        return digital.linear(rng, count, width, _odd_constellation(rng))
-    if style == "staggered":
-        return digital.linear(rng, count, width, CONSTELLATIONS["QPSK"], staggered=True)
-    if style == "turning":
-        return digital.linear(rng, count, width, CONSTELLATIONS["QPSK"], turn=np.pi / 4)
-    if style == "hopping":
-        return _hopping_tone(rng, count, width)
-    order = rng.choice([3, 6, 8, 8, 12, 24, 32])
-    if order > 3 and happens(rng, 0.8):
-        return digital.keyed_frequency(rng, count, width, order, rng.uniform(0.5, 1.5), np.sinc)
-    return digital.keyed_frequency(rng, count, width, min(order, 8), rng.uniform(0.4, 1.2), digital.square_pulse(rng))
+    kinds = [_odd_linear, _three_tones, _phase_modulation, _vestigial_sideband, _mixed_modulation, _parallel_carriers]
+    return kinds[rng.choice(len(kinds), p=[0.55, 0.1, 0.15, 0.06, 0.07, 0.07])](rng, count, width)
+
+
+def _four_level_fsk_with_ask(rng: Generator, count: int, width: float) -> Signal:
+    symbols = digital.symbol_count(count, width / 4)
+    frequency, amplitude = (digital.shaped(rng.choice(v, symbols), count, np.sinc).real for v in (levels(4), [0.4, 1]))
+    return amplitude * phasor(np.pi * symbols / count * np.cumsum(frequency, dtype=np.float64))
+
+
+def _duobinary(rng: Generator, count: int, width: float) -> Signal:
+    symbols = rng.choice(circle(4, np.pi / 4), digital.symbol_count(count, width))
+    return digital.shaped(symbols, count, lambda f: np.cos(np.pi * np.clip(f, -0.5, 0.5)))
+
+
+def _noise_keyed(rng: Generator, count: int, width: float) -> Signal:
+    """Bursts of noise as symbols, as chaotic and impulse radios send."""
+    bits = rng.integers(2, size=digital.symbol_count(count, width / 20))
+    noise = filtered(rng.standard_normal(2 * count).view(complex), lambda f: low_pass(f, width / 2))
+    return noise * digital.shaped(bits, count, np.sinc).real
+
+
+_HEXAGONAL = np.concatenate([[0], circle(6), 3**0.5 * circle(6, np.pi / 6), 2 * circle(6)])
+
+# Never trained on. Each has the family that would be a right answer, if any would.
+HELD_OUT: dict[str, tuple[Transmitter, str | None]] = {
+    "7PSK": (partial(digital.linear, points=circle(7)), "PSK"),
+    "PAM6": (partial(digital.linear, points=levels(6)), "ASK"),
+    "hexagonal QAM19": (partial(digital.linear, points=_HEXAGONAL), "QAM"),
+    "star QAM16": (partial(digital.linear, points=rings((8, 8), (1, 2))), "QAM"),
+    "APSK64": (partial(digital.linear, points=rings((4, 12, 20, 28), (1, 2.4, 4.3, 7))), "QAM"),
+    "duobinary QPSK": (_duobinary, "QAM"),
+    "FSK4 with ASK": (_four_level_fsk_with_ask, "FSK"),
+    "keyed noise": (_noise_keyed, "ASK"),
+}

@@ -36,7 +36,7 @@ WINDOW_STREAM, FUSION_STREAM, CALIBRATION_STREAM = 1, 2, 3
 
 def output_indices(labels: NDArray[np.str_], classes: Sequence[str]) -> Tensor:
     index = {name: place for place, name in enumerate((*classes, *VERDICTS))}
-    return torch.tensor([index[label] for label in labels])
+    return torch.tensor([index.get(label, len(classes)) for label in labels])  # a class that it lacks is unknown to it
 
 
 def _random_windows(examples: FieldExamples, targets: Tensor, seed: tuple[int, ...]) -> Examples:

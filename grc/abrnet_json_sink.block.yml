@@ -42,7 +42,7 @@ documentation: |-
     It never waits for a reader. Each result gains the receiver's name, the host's time and a sequence number, whose gaps show what a reader missed.
 
     Input:
-        in: results from a classifier
+        in: a classifier's out or signals
 
     Parameters:
         Address: the default reaches this computer only; tcp://*:5555 lets anyone on the network read

@@ -23,6 +23,19 @@ def result(label="BPSK", start=0, confidence=0.75, **extra):
     }
 
 
+def event(kind, signal_id, label="BPSK", start=0, **extra):
+    """A message of the `signals` port."""
+    values = result(label, start, **{"event": kind, "signal_id": signal_id, "run_id": "a", **extra})
+    return {key: value for key, value in values.items() if key != "rank" and value is not None}
+
+
+def piece(signal_id, label, start, last=False, seconds=1, **extra):
+    """A PDU of the `baseband` port."""
+    keys = {"last": last, "sample_count": round(seconds * 1e6), "input_sample_rate": 1e6, "sample_rate": 10.0}
+    metadata = pmt.car(pdu(event("update", signal_id, label, start, **keys | extra)))
+    return pmt.cons(metadata, pmt.make_c32vector(round(10 * seconds), 1j))
+
+
 def pdu(values):
     metadata = pmt.make_dict()
     for key, value in values.items():

@@ -98,8 +98,8 @@ def test_a_subscriber_that_has_crashed_is_not_waited_for(block):
 
 
 def test_an_error_in_work_is_logged_and_ends_the_graph(caplog):
-    classifier = abrnet.classifier("radioml", offset=4e5)
-    Chain(vector_source(SAMPLES, [tag(1000, "rx_rate", 1e5)], repeat=True), classifier).run()
+    classifier = abrnet.classifier(offset=4e5)
+    Chain(vector_source(SAMPLES, [tag(0, "rx_rate", 1e6), tag(1000, "rx_rate", 1e5)], repeat=True), classifier).run()
     assert "stopped: offset must be within ±50000 Hz" in caplog.text
     assert "offset" in str(classifier.error)
 

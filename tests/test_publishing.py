@@ -18,9 +18,9 @@ from hypothesis import strategies as st
 from abrnet.errors import AbrnetError
 from abrnet.io.messages import from_frame, to_json
 from abrnet.io.pmt_format import decode_pmt
-from abrnet.io.subscriber import Feed
+from abrnet.io.subscriber import Feed, follow
 from abrnet_cli.main import main
-from result_messages import Bench, malformed_messages, pdu, result
+from result_messages import Bench, event, malformed_messages, pdu, result
 
 ANY_PORT = "tcp://127.0.0.1:*"
 
@@ -62,6 +62,17 @@ def test_the_table_keeps_a_receivers_name_as_text():
     assert f"{sink.destination}: 1 received" in done.stderr
 
 
+def test_the_table_follows_a_transmission():
+    sink = abrnet.json_sink(ANY_PORT)
+    message = event("end", 12, "unknown", family="QAM", symbol_rate=9600.0, sample_count=350_000)
+    row = listen([sink], message, "--count", "1", sink.destination).stdout.splitlines()[1]
+    assert " ".join(row.split()[2:]) == "unknown (QAM) +100 kHz 50 kHz 20.0 dB 9.6 kBd #12 end, 0.35 s"
+
+
+def test_following_ends_after_its_duration_though_nothing_comes(tmp_path):
+    assert list(follow([Feed(f"ipc://{tmp_path}/quiet")], duration=0.05)) == []
+
+
 def test_listen_says_when_nothing_comes(tmp_path, capsys):
     assert main(["listen", f"ipc://{tmp_path}/quiet", "--json", "--timeout", "0.05"]) == 1
     assert "no result came" in capsys.readouterr().err
@@ -97,6 +108,14 @@ def test_gaps_between_pdus_are_counted_in_samples():
     starts = [(0, {}), (100, {}), (100, {"rank": 1}), (500, {}), (650, {"skipped": 50}), (0, {})]
     frames = [pmt.serialize_str(pdu(result(start=start, **extra))) for start, extra in starts]
     assert [feed.accept(frame).get("missed_samples") for frame in frames] == [None, None, None, 300, None, None]
+
+
+def test_gaps_on_signals_are_counted_between_each_runs_listened_messages():
+    listened = [("a", 0), ("b", 900), ("a", 100), ("b", 1000), ("a", 500)]
+    messages = [event("listened", None, "noise", start, run_id=run_id) for run_id, start in listened]
+    messages.insert(2, event("start", 1, start=170))
+    feed = Feed("a")
+    assert [feed.accept(pmt.serialize_str(pdu(m))).get("missed_samples") for m in messages] == [None] * 5 + [300]
 
 
 def test_malformed_frames_are_counted():

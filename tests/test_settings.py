@@ -25,6 +25,7 @@ from abrnet.inference.settings import Settings
         {"min_confidence": 1.5},
         {"ignore": [1, 2]},
         {"ignore": [(2, 1)]},
+        {"ignore": [(-1e4, 1e4), (433.9e6, 434e6)], "sample_rate": 1e6},
         {"report_interval": 0},
         {"hang_time": -1},
         {"sample_rat": 1e6},
@@ -46,6 +47,25 @@ def test_an_offset_in_hertz_waits_for_a_rate():
     settings.changed(sample_rate=1e6).check_tuning()
     with pytest.raises(SettingError, match="no sample rate is known"):
         settings.check_tuning()
+
+
+def test_frequencies_given_to_ignore_are_refused_with_their_offsets():
+    with pytest.raises(SettingError, match="give -100000 to 200000"):
+        Settings(sample_rate=1e6, center_freq=434e6, ignore=[(433.9e6, 434.2e6)])
+    Settings(sample_rate=1e6, ignore=[(4e5, np.inf)])
+
+
+@pytest.mark.parametrize("name", ["report_interval", "hang_time", "settling_time"])
+def test_a_time_needs_a_rate(name):
+    with pytest.raises(SettingError, match=f"{name} .* needs a sample rate"):
+        Settings(**{name: 0.3}).check_tuning()
+    Settings(settling_time=0).check_tuning()
+
+
+def test_a_model_that_does_not_search_refuses_a_band():
+    Settings(max_signals=64, settling_time=0, min_confidence=0.5).check_every_window()
+    with pytest.raises(SettingError, match="ignore needs a field model"):
+        Settings(ignore=[(0.1, 0.2)]).check_every_window()
 
 
 @pytest.mark.filterwarnings("error")

@@ -8,17 +8,22 @@ from itertools import islice
 
 from abrnet.errors import AbrnetError, SettingError
 from abrnet.io.messages import Result, to_json
-from abrnet.io.subscriber import Feed, follow
-from abrnet.presentation import band_texts, confidence_text, printable
+from abrnet.io.subscriber import Feed, follow, full_address
+from abrnet.presentation import band_texts, confidence_text, label_text, parameter_texts, printable
+from abrnet.schema import END, LISTENED
 
-_ROW = "{:<8}  {:<22} {:<8} {:>10} {:>15} {:>10} {:>8}"
-_HEADING = _ROW.format("time", "receiver", "label", "confidence", "frequency", "bandwidth", "SNR")
+_ROW = "{:<8}  {:<21} {:<13} {:>10} {:>14} {:>9} {:>8} {:>11}  {}"
+_HEADING = _ROW.format(
+    "time", "receiver", "label", "confidence", "frequency", "bandwidth", "SNR", "symbol rate", "transmission"
+)
 _MAX_TIMEOUT = 1e6
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("addresses", nargs="+", type=_address, metavar="ADDRESS", help="tcp://HOST:PORT, HOST:PORT, or a local PORT")
+    add(
+        "addresses", nargs="+", type=full_address, metavar="ADDRESS", help="tcp://HOST:PORT, HOST:PORT, or a local PORT"
+    )
     add("--json", action="store_true", help="print every result as a line of JSON")
     add("--count", type=int, metavar="N", help="stop after this many results")
     add("--timeout", type=float, metavar="SECONDS", help="stop when nothing has come for this long")
@@ -34,7 +39,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"Listening to {', '.join(feed.address for feed in feeds)}; Ctrl-C stops.", file=sys.stderr)
     try:
         with closing(follow(feeds, args.timeout)) as results:
-            for index, result in enumerate(islice(results, args.count)):
+            shown = (result for result in results if args.json or result.get("event") != LISTENED)
+            for index, result in enumerate(islice(shown, args.count)):
                 if args.json:
                     sys.stdout.buffer.write(to_json(result) + b"\n")
                 else:
@@ -49,17 +55,22 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _address(text: str) -> str:
-    if "://" in text:
-        return text
-    return f"tcp://127.0.0.1:{text}" if text.isdigit() else f"tcp://{text}"
-
-
 def _row(result: Result) -> str:
-    confidence = confidence_text(result["label"], result["confidence"])
-    band = band_texts(result, "sample_rate" in result)
-    row = _ROW.format(time.strftime("%H:%M:%S"), result["receiver"], result["label"], confidence, *band)
+    in_hertz = "sample_rate" in result
+    verdict = label_text(result), confidence_text(result["label"], result["confidence"])
+    measured = *band_texts(result, in_hertz), parameter_texts(result, in_hertz)[0]
+    row = _ROW.format(time.strftime("%H:%M:%S"), result["receiver"], *verdict, *measured, _event_text(result))
     return printable(row.rstrip())
+
+
+def _event_text(result: Result) -> str:
+    """Such as "#12 end, 0.35 s"."""
+    if "event" not in result or "signal_id" not in result:
+        return ""
+    text = f"#{result['signal_id']} {result['event']}"
+    if result["event"] == END and result.get("sample_rate") and "sample_count" in result and "last" not in result:
+        text += f", {result['sample_count'] / result['sample_rate']:.3g} s"
+    return text
 
 
 def _summary(feed: Feed) -> str:

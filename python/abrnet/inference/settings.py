@@ -22,6 +22,8 @@ _REALS = {
     "hang_time": (0, 3600),
     "settling_time": (0, 3600),
 }
+_TIMES = ("report_interval", "hang_time", "settling_time")
+_FIELD_ONLY = ("offset", "bandwidth", "ignore", "min_snr_db", "report_interval", "hang_time")
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,36 @@ class Settings:
         return replace(self, **changes)
 
     def check_tuning(self) -> None:
-        """Raise unless the band that `offset` and `bandwidth` name can be in the stream."""
+        """Raise unless every band named can be in the stream, and every time can be counted in samples."""
         rate = self.sample_rate or 1.0
         units = "Hz" if self.sample_rate else "(a fraction of the rate, since no sample rate is known)"
         if self.offset is not None and abs(self.offset) > rate / 2:
             raise SettingError(f"offset must be within ±{rate / 2:g} {units}, not {self.offset:g}")
         if self.bandwidth is not None and self.bandwidth > rate:
             raise SettingError(f"bandwidth must be at most {rate:g} {units}, not {self.bandwidth:g}")
+        for low, high in self.ignore:
+            if high <= -rate / 2 or low >= rate / 2:
+                raise SettingError(
+                    f"ignore takes offsets from the centre, within ±{rate / 2:g} {units}, not {low:g} to {high:g}"
+                    + self._as_offsets(low, high)
+                )
+        if not self.sample_rate and (times := self._set_among(_TIMES)):
+            raise SettingError(f"{times[0]} is in seconds, and so needs a sample rate")
+
+    def check_every_window(self) -> None:
+        """Raise if a setting is in use that a model which labels every window cannot obey."""
+        if idle := self._set_among(_FIELD_ONLY):
+            raise SettingError(f"{idle[0]} needs a field model; this model labels every window, and does not search")
+
+    def _set_among(self, names: tuple[str, ...]) -> list[str]:
+        """Those that are neither off nor at their default."""
+        return [name for name in names if getattr(self, name) and getattr(self, name) != getattr(Settings, name)]
+
+    def _as_offsets(self, low: float, high: float) -> str:
+        """A hint, where radio frequencies were given."""
+        low, high = low - self.center_freq, high - self.center_freq
+        in_band = low < self.sample_rate / 2 and high > -self.sample_rate / 2
+        return f"; for those frequencies, give {low:g} to {high:g}" if self.center_freq and in_band else ""
 
 
 def _is_real(value: Any) -> bool:

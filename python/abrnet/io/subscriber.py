@@ -1,16 +1,21 @@
 """Follows the results that running flowgraphs publish over ZeroMQ."""
 
 import logging
+import math
+import time
 from collections.abc import Generator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import zmq
 
 from abrnet.errors import SettingError
 from abrnet.io.messages import Result, from_frame
+from abrnet.schema import LISTENED
 
 # A result is about 1 kB. ZeroMQ drops a peer that sends more than this.
 MAX_FRAME_BYTES = 1 << 16
+MAX_RUNS = 256  # classifiers whose gaps are counted at one address
+_NOT_TILES = {"last", "burst_id"}
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +29,7 @@ class Feed:
     malformed: int = 0
     missed: int = 0  # results, by the JSON sink's sequence numbers
     missed_samples: int = 0  # for PDUs, which have none: samples that no result describes
-    _next: int | None = None
+    _next: dict[str | None, int] = field(default_factory=dict)  # by run_id
 
     def accept(self, frame: bytes) -> Result | None:
         """The result in a frame, with `missed` or `missed_samples` if there is a gap before it."""
@@ -41,24 +46,42 @@ class Feed:
             if gap := self._gap(result["sequence"], result["sequence"] + 1):
                 result["missed"] = gap
                 self.missed += gap
-        elif "sample_start" in result and not result.get("rank"):
-            start = result["sample_start"]
-            if gap := self._gap(start - result.get("skipped", 0), start + result.get("sample_count", 0)):
+        elif "sample_start" in result and _tiles_the_stream(result):
+            start, count = result["sample_start"], result.get("sample_count", 0)
+            if gap := self._gap(start - result.get("skipped", 0), start + count, result.get("run_id")):
                 result["missed_samples"] = gap
                 self.missed_samples += gap
         return result
 
-    def _gap(self, position: int, following: int) -> int:
+    def _gap(self, position: int, following: int, run_id: str | None = None) -> int:
         # A step backwards is a publisher that has started again.
-        expected, self._next = self._next, following
+        expected = self._next.pop(run_id, None)
+        self._next[run_id] = following
+        if len(self._next) > MAX_RUNS:
+            del self._next[next(iter(self._next))]
         return 0 if expected is None else max(position - expected, 0)
 
 
-def follow(feeds: Sequence[Feed], timeout: float | None = None) -> Generator[Result, None, None]:
-    """Results from all feeds as they come, until none has sent anything for `timeout` seconds.
+def _tiles_the_stream(result: Result) -> bool:
+    """Rank 0 does on `out`, and `listened` on `signals`. A burst's samples are not the stream's."""
+    return result.get("event", LISTENED) == LISTENED and not result.get("rank") and not result.keys() & _NOT_TILES
+
+
+def full_address(text: str) -> str:
+    """A ZeroMQ address, which may be given as HOST:PORT, or as a port on this computer."""
+    if "://" in text:
+        return text
+    return f"tcp://127.0.0.1:{text}" if text.isdigit() else f"tcp://{text}"
+
+
+def follow(
+    feeds: Sequence[Feed], timeout: float | None = None, duration: float | None = None
+) -> Generator[Result, None, None]:
+    """Results from all feeds as they come, until none has sent anything for `timeout` seconds, or `duration` is over.
 
     A publisher need not be running yet, and may stop and come back.
     """
+    end = math.inf if duration is None else time.monotonic() + duration
     with zmq.Context() as context:
         context.linger = 0
         context.maxmsgsize = MAX_FRAME_BYTES
@@ -75,7 +98,9 @@ def follow(feeds: Sequence[Feed], timeout: float | None = None) -> Generator[Res
                 except zmq.ZMQError as error:
                     raise SettingError(f"{feed.address}: not a ZeroMQ address such as tcp://127.0.0.1:5555") from error
                 poller.register(socket, zmq.POLLIN)
-            while ready := poller.poll(None if timeout is None else round(timeout * 1000)):
+            while (wait := min(timeout or math.inf, end - time.monotonic())) > 0:
+                if not (ready := poller.poll(None if wait == math.inf else round(wait * 1000))):
+                    break
                 for socket, _ in ready:
                     if result := sockets[socket].accept(socket.recv()):
                         yield result

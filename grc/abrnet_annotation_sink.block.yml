@@ -33,12 +33,12 @@ templates:
     make: abrnet.annotation_sink(path=${path}, sample_format=${sample_format}, save_interval=${save_interval})
 
 documentation: |-
-    Merges a classifier's results into segments and saves them as annotations in the .sigmf-meta file beside a recording. What that file already holds is kept, and a second run replaces the annotations of the first.
+    Saves one annotation for each transmission in the .sigmf-meta file beside a recording. A second run replaces only the unedited annotations of the first, and only where it looked.
 
-    The classifier must see the same samples as the recording holds: no decimation between them, and no Repeat.
+    The classifier must get the recording's own samples, from the first on. Behind a decimator or the burst classifier nothing is saved, and the log says why. With Repeat, the first pass is saved.
 
     Input:
-        in: results from a classifier
+        in: a classifier's signals port, or its out port for the strongest signals alone
 
     Parameters:
         Recording: the file that the flowgraph reads or writes, or its .sigmf-meta file

@@ -2,6 +2,8 @@ import json
 import signal
 import subprocess
 import sys
+from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +14,7 @@ from matplotlib.image import imread
 from abrnet.presentation import label_colour
 from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
+from annotating import spans, valid
 from recording_files import SIGMF_TYPES, kiwi, put, rf64, sigmf_pair, stored, wav
 
 COMMAND = [sys.executable, "-m", "abrnet_cli", "classify"]
@@ -44,7 +47,7 @@ def test_one_signal_in_every_format_gives_one_answer(tmp_path, classify):
     for suffix in ("cf32", "cs16", "cs8", "cu8"):
         paths.append(put(tmp_path / f"g001_433M_250k.{suffix}", stored(samples, suffix.replace("s", "i"))))
 
-    results = classify("--json", *paths)
+    results = classify("--json", "--jobs", 1, *paths)
     for path in paths:
         own = [result for result in results if result["recording"] == str(path)]
         assert sum(result["sample_count"] for result in own) == COUNT, path
@@ -90,9 +93,9 @@ def test_table_annotations_and_picture_agree(tmp_path, classify):
 def test_offset_picks_the_weaker_signal(tmp_path, classify):
     path = put(tmp_path / "two.bin", stored(transmission("QPSK", 0.25) + transmission("GFSK", -0.25) / 3, "cf32"))
     options = path, "--json", "--format", "cf32", "--sample-rate", "250k"
-    assert {result["label"] for result in classify(*options)} == {"QPSK"}
+    assert {result["label"] for result in classify(*options, "--max-signals", 1)} == {"QPSK"}
     assert {result["label"] for result in classify(*options, "--offset", "-62.5k")} == {"GFSK"}
-    assert {(r["rank"], r["label"]) for r in classify(*options, "--max-signals", 2)} == {(0, "QPSK"), (1, "GFSK")}
+    assert {(r["rank"], r["label"]) for r in classify(*options)} == {(0, "QPSK"), (1, "GFSK")}
 
 
 def test_standard_input_gives_what_a_file_gives(tmp_path, classify):
@@ -101,15 +104,93 @@ def test_standard_input_gives_what_a_file_gives(tmp_path, classify):
     assert list(map(json.loads, done.stdout.splitlines())) == classify(put(tmp_path / "a.cu8", data), "--json")
 
 
-def test_ctrl_c_keeps_the_annotations_of_a_live_stream(tmp_path):
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGPIPE])
+def test_any_ending_keeps_the_annotations_of_a_live_stream(tmp_path, ending):
     command = [*COMMAND, "-", "--format", "cu8", "--json", "--annotate-to", tmp_path / "live.sigmf-meta"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stdin.write(stored(transmission("BPSK", count=4 * COUNT), "cu8"))
-        process.stdin.flush()
+    data, pipe = stored(transmission("BPSK", count=4 * COUNT), "cu8"), subprocess.PIPE
+    # As nohup does, a test runner may pass on a SIGHUP that is ignored.
+    heed = partial(signal.signal, signal.SIGHUP, signal.SIG_DFL)
+    with subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, stderr=pipe, preexec_fn=heed) as process:
+        process.stdin.write(data)
         assert json.loads(process.stdout.readline())["label"] == "BPSK"
-        process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read()) == (130, b"")
+        if ending == signal.SIGPIPE:
+            process.stdout.close()
+            with suppress(BrokenPipeError):
+                while True:
+                    process.stdin.write(data)
+        else:
+            process.send_signal(ending)
+        assert (process.wait(60), process.stderr.read()) == (128 + ending, b"")
     assert json.loads((tmp_path / "live.sigmf-meta").read_text())["annotations"][0]["core:label"] == "BPSK"
+
+
+def test_the_metadata_that_it_made_follows_corrected_options(tmp_path, classify):
+    path = put(tmp_path / "a.bin", stored(transmission("QPSK"), "ci8"))
+    classify(path, "--annotate", "--format", "cs8", "--sample-rate", "2M", "--center-freq", "100M")
+    classify(path, "--annotate", "--format", "cs8", "--sample-rate", "1M", "--center-freq", "144M")
+    saved = valid(tmp_path / "a.sigmf-meta")
+    [annotation] = saved["annotations"]
+    assert (saved["global"]["core:sample_rate"], saved["captures"][0]["core:frequency"]) == (1e6, 144e6)
+    assert annotation["core:freq_lower_edge"] < 144.1e6 < annotation["core:freq_upper_edge"] < 144.2e6
+
+
+def test_the_metadata_of_another_stays_and_the_contradiction_is_said(tmp_path, classify, caplog):
+    before = valid(path := sigmf_pair(tmp_path / "a", transmission("QPSK"), sample_rate=RATE))
+    classify(path, "--annotate", "--sample-rate", "1M", "--center-freq", "144M")
+    after = valid(path)
+    assert (after["global"]["core:sample_rate"], after["captures"]) == (RATE, before["captures"])
+    assert after["annotations"][0]["core:freq_lower_edge"] < 433.025e6 < after["annotations"][0]["core:freq_upper_edge"]
+    assert "core:sample_rate is 250000, but 1000000 was used" in caplog.messages[0]
+    assert "core:frequency is 433000000, but 144000000 was used" in caplog.messages[1]
+
+
+def test_it_says_how_viewers_can_open_a_raw_recording(tmp_path, classify, caplog):
+    path = put(tmp_path / "it's_433M_250k.cu8", stored(transmission("QPSK"), "cu8"))
+    classify(path, "--annotate")
+    [advice] = caplog.messages
+    subprocess.run(advice.split("make one with: ")[1], shell=True, check=True)
+    assert path.with_suffix(".sigmf-data").read_bytes() == path.read_bytes()
+    classify(path, "--annotate")
+    assert caplog.messages == [advice]
+
+
+def test_a_wav_is_exported_for_viewers_whole_or_in_part(tmp_path, classify, caplog):
+    samples = np.concatenate([transmission("BPSK", -0.2), transmission("GFSK", 0.2)])
+    path, copy = put(tmp_path / "a.wav", wav(samples, "ci24", RATE)), tmp_path / "copy.sigmf-meta"
+    classify(path, "--annotate")
+    assert "--export" in caplog.text
+    classify(path, "--export", copy, "--start", 0.3)
+    np.testing.assert_allclose(sigmf.fromfile(copy).read_samples(), samples[75_000:], atol=1e-6)
+    [(label, start, count)] = spans(valid(copy))
+    assert (label, start, count) == ("GFSK", pytest.approx(0, abs=500), pytest.approx(2 * COUNT - 75_000, abs=500))
+    classify(path, "--export", copy, status=1)
+    assert "exists already" in caplog.messages[-1]
+
+
+def test_a_picture_replaces_only_a_picture_unless_forced(tmp_path, classify, caplog):
+    path = put(tmp_path / "a.cu8", stored(transmission("BPSK"), "cu8"))
+    precious = put(tmp_path / "precious.png", path.read_bytes())
+    classify(path, "--plot", precious, status=1)
+    assert (precious.read_bytes(), "--force" in caplog.text) == (path.read_bytes(), True)
+    classify(path, "--plot", precious, "--force")
+    assert precious.read_bytes().startswith(b"\x89PNG")
+
+
+def test_names_never_reach_the_terminal_as_escapes(tmp_path):
+    name = "a\x1b]0;title\x07\x9b2J"
+    good, empty = put(tmp_path / f"{name}.cu8", stored(transmission("BPSK"), "cu8")), put(tmp_path / f"{name}.cs8", b"")
+    for options in ([good, empty, "--jobs", "1", "--annotate"], [good, "--model", name], [good, f"--{name}"]):
+        done = subprocess.run([*COMMAND, *options], capture_output=True, text=True)
+        assert "title" in done.stderr
+        assert (done.stdout + done.stderr).replace("\n", "").isprintable()
+
+
+def test_jobs_change_nothing(tmp_path, classify, caplog):
+    paths = [put(tmp_path / f"{x}_433M_250k.cu8", stored(transmission(x), "cu8")) for x in ("BPSK", "GFSK")]
+    paths.insert(1, put(tmp_path / "bad.wav", b"RIFF"))
+    alone, together = (classify(*paths, "--annotate", "--jobs", jobs, status=1).out for jobs in (1, 2))
+    assert (alone, caplog.messages[:2]) == (together, caplog.messages[2:])
+    assert alone.index(" BPSK ") < alone.index(" GFSK ")
 
 
 def test_a_closed_pipe_and_a_full_disk_end_without_a_traceback(tmp_path):
@@ -124,7 +205,7 @@ def test_a_closed_pipe_and_a_full_disk_end_without_a_traceback(tmp_path):
 
 def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path, classify, caplog):
     good = put(tmp_path / "good.cu8", stored(transmission("BPSK"), "cu8"))
-    results = classify(put(tmp_path / "bad.wav", b"RIFF"), good, "--json", status=1)
+    results = classify(put(tmp_path / "bad.wav", b"RIFF"), good, "--json", "--jobs", 1, status=1)
     assert {result["recording"] for result in results} == {str(good)}
     [message] = caplog.messages
     assert "bad.wav: is not a WAV file" in message

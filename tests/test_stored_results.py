@@ -24,7 +24,7 @@ def test_the_annotated_recording_opens_with_its_labels():
     recording = open_recording(STORED / "annotated-1.sigmf-meta")
     assert (recording.sample_rate, len(recording.read())) == (250e3, 30000)
     assert recording.captures[-1].center_freq == 433.92e6
-    excerpts = load_excerpts([STORED / "annotated-1.sigmf-meta"])
+    excerpts = load_excerpts([STORED / "annotated-1.sigmf-meta"], own_annotations=True)
     assert {(excerpt.label, len(excerpt.samples)) for excerpt in excerpts} == {("QPSK", 12288), ("GFSK", 12336)}
 
 

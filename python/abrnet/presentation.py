@@ -44,6 +44,13 @@ def confidence_text(label: str, confidence: float) -> str:
     return "" if label in (NOISE, UNKNOWN) else f"{confidence:.0%}"
 
 
+def certainty_text(result: Mapping[str, Any]) -> str:
+    """The confidence of what `label_text` shows: the class, or else the family."""
+    if result["label"] == UNKNOWN and "family" in result and "family_confidence" in result:
+        return f"{result['family_confidence']:.0%}"
+    return confidence_text(result["label"], result["confidence"])
+
+
 def frequency_text(value: float, in_hertz: bool = True, sign: str = "", digits: int = 4) -> str:
     """A frequency with its unit; "fs" is the sample rate, when that is unknown."""
     if not in_hertz:

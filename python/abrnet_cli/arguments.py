@@ -1,6 +1,7 @@
 """Options, and checks of them, that several commands share."""
 
 import argparse
+import re
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -36,6 +37,31 @@ def add_network_options(add: Callable[..., Any], seeded: str = "the draws") -> N
 
 def network_settings(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in ("mc_samples", "seed", "threads", "device")}
+
+
+def add_classifier_options(parser: argparse.ArgumentParser) -> Callable[..., Any]:
+    """Returns the way to add another option to their group."""
+    from abrnet.io.recordings.file_names import hertz
+
+    # By itself argparse takes "-20k" and "-2e4" for options.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    parser.epilog = "Frequencies are in Hz, as 2.4M, 250k or 2.4e6; with no sample rate they are fractions of it."
+    add = parser.add_argument_group("classifying").add_argument
+    add("--model", default="field", help="field (the default), radioml, or a model file")
+    add("--offset", type=hertz, metavar="HZ", help="classify at this distance from the centre")
+    add("--bandwidth", type=hertz, metavar="HZ", help="classify a band this wide")
+    add("--min-confidence", type=float, metavar="P", help="call anything less confident unknown")
+    add("--min-snr-db", type=float, metavar="DB", help="pass over weaker signals")
+    add("--ignore", type=hertz, nargs=2, action="append", metavar=("LOW", "HIGH"), help="offsets to pass over")
+    add("--report-interval", type=float, metavar="SECONDS", help="time between reports")
+    add("--hang-time", type=float, metavar="SECONDS", help="how long a signal may pause and still be one signal")
+    add_network_options(add)
+    return add
+
+
+def classifier_settings(args: argparse.Namespace) -> dict[str, Any]:
+    names = ("offset", "bandwidth", "ignore", "min_confidence", "min_snr_db", "report_interval", "hang_time")
+    return {name: getattr(args, name) for name in names if getattr(args, name) is not None} | network_settings(args)
 
 
 def add_frame_options(add: Callable[..., Any]) -> None:

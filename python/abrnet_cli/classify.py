@@ -1,159 +1,167 @@
-"""`abrnet classify`: label recordings."""
+"""`abrnet classify`: find and label the transmissions in recordings."""
 
 import argparse
-import logging
-import re
-import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator
+from contextlib import closing
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from tqdm import tqdm
+
+from abrnet.dsp import Samples
 from abrnet.errors import FileError, SettingError
 from abrnet.inference.results import Results
 from abrnet.inference.stream import StreamClassifier
-from abrnet.io import annotations
 from abrnet.io.messages import json_name, to_json
-from abrnet.io.recordings import Capture, Recording, open_recording
-from abrnet.io.recordings.file_names import hertz
-from abrnet.io.recordings.sigmf_files import metadata_path
-from abrnet.io.segments import Segment, SegmentMerger
-from abrnet_cli import arguments
+from abrnet.io.recordings import Recording, raw
+from abrnet.presentation import clipping_warning
+from abrnet.schema import OUT, SIGNALS
+from abrnet_cli import arguments, interrupts, jobs, reading
+from abrnet_cli.classify_files import OutputFiles
+from abrnet_cli.console import Console, Transcript
 from abrnet_cli.segment_table import SegmentTable
 
-_SETTINGS = (
-    *("offset", "bandwidth", "ignore", "max_signals"),
-    *("min_confidence", "min_snr_db", "report_interval", "hang_time"),
-)
+_ALL_SIGNALS = 64  # the most that `out` reports at once
+_SECONDS_BEFORE_PROGRESS = 2.0
+
+_worker = threading.local()  # holds its classifier, so that the model is loaded once
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    # By itself argparse takes "-20k" and "-2e4" for options.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
-    parser.epilog = "Frequencies are in Hz, as 2.4M, 250k or 2.4e6; with no sample rate they are fractions of it."
     parser.add_argument(
         "recordings", nargs="+", type=Path, metavar="RECORDING", help="SigMF, WAV or raw I/Q; - is standard input"
     )
-
-    add = parser.add_argument_group("reading").add_argument
-    add("--format", help="of raw samples whose name does not say: cf32, cs16, cs8, cu8 or a SigMF datatype")
-    add("--sample-rate", type=hertz, metavar="HZ", help="in place of what the recording says")
-    add("--center-freq", type=hertz, metavar="HZ", help="in place of what the recording says")
-    add("--salvage", action="store_true", help="read what there is of a cut or altered recording")
-
-    add = parser.add_argument_group("classifying").add_argument
-    add("--model", default="field", help="field (the default), radioml, or a model file")
-    add("--offset", type=hertz, metavar="HZ", help="classify at this distance from the centre")
-    add("--bandwidth", type=hertz, metavar="HZ", help="classify a band this wide")
-    add("--max-signals", type=int, metavar="N", help="signals to report at once (default 1)")
-    add("--min-confidence", type=float, metavar="P", help="call anything less confident unknown")
-    add("--min-snr-db", type=float, metavar="DB", help="pass over weaker signals")
-    add("--ignore", type=hertz, nargs=2, action="append", metavar=("LOW", "HIGH"), help="offsets to pass over")
-    add("--report-interval", type=float, metavar="SECONDS", help="time between reports")
-    add("--hang-time", type=float, metavar="SECONDS", help="how long a signal may pause and still be one signal")
-    arguments.add_network_options(add)
+    reading.add_arguments(parser)
+    add = arguments.add_classifier_options(parser)
+    add("--max-signals", type=int, metavar="N", help="show only the N strongest signals at each moment")
+    jobs.add_options(add)
 
     add = parser.add_argument_group("output").add_argument
-    add("--json", action="store_true", help="print every result as a line of JSON, in place of the table")
-    add("--annotate", action="store_true", help="save the segments in the recording's .sigmf-meta file")
+    add("--json", action="store_true", help="print every report as a line of JSON, in place of the table")
+    add("--annotate", action="store_true", help="save the transmissions in the recording's .sigmf-meta file")
     add("--annotate-to", type=Path, metavar="FILE", help="save them in this .sigmf-meta file instead")
+    add("--export", type=Path, metavar="FILE", help="write an annotated SigMF copy for viewers: NAME.sigmf-meta")
     add("--plot", type=Path, metavar="FILE", help="draw a labelled spectrogram: .png, .jpg, .svg or .pdf")
+    add("--force", action="store_true", help="replace files of another kind, and our annotations that have no checksum")
 
 
 def run(args: argparse.Namespace) -> int:
-    if len(args.recordings) > 1 and (args.plot or args.annotate_to):
-        raise SettingError("--plot and --annotate-to take one recording at a time")
-    settings = {name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None}
-    classifier = StreamClassifier(args.model, **settings, **arguments.network_settings(args))
-    status = 0
-    for path in args.recordings:
-        try:
-            _classify(path, classifier, args)
-        except FileError as error:
-            # One bad file should not cost the rest of a folder.
-            logging.error("%s", error)
-            status = 1
-    return status
+    if len(args.recordings) > 1 and (args.plot or args.annotate_to or args.export):
+        raise SettingError("--plot, --annotate-to and --export take one recording at a time")
+    console = Console()
+    pipes = any(path == raw.STANDARD_INPUT or path.is_fifo() for path in args.recordings)
+    if pipes or not jobs.is_parallel(args, len(args.recordings)):
+        classifier = _new_classifier(args)
+        for path in args.recordings:
+            _classify(path, classifier, args, console)
+            console.check()
+    else:
+        paths = [path.absolute() if args.cluster else path for path in args.recordings]
+        # Without the list, which would be sent again with each of its recordings.
+        options = argparse.Namespace(**vars(args) | {"recordings": paths[:2]})
+        with closing(jobs.in_order(partial(_classify_in_worker, options), paths, args)) as transcripts:
+            for transcript in transcripts:
+                transcript.replay(console)
+                console.check()
+    return int(console.failed)
 
 
-def _classify(path: Path, classifier: StreamClassifier, args: argparse.Namespace) -> None:
-    recording = open_recording(path, args.format, args.sample_rate, args.center_freq, args.salvage)
-    if not recording.sample_rate and (args.report_interval or args.hang_time):
-        raise FileError(recording.path, "times in seconds need its sample rate; give --sample-rate")
-    files = _OutputFiles(recording, args)
-    classifier.restart()
-    classifier.configure(sample_rate=recording.sample_rate)
-    table = SegmentTable(recording)
-    source = {"recording": json_name(str(path))} if len(args.recordings) > 1 else {}
+def _new_classifier(args: argparse.Namespace) -> StreamClassifier:
+    max_signals = _ALL_SIGNALS if args.max_signals is None else args.max_signals
+    return StreamClassifier(args.model, max_signals=max_signals, **arguments.classifier_settings(args))
 
-    def batches() -> Iterator[Results]:
-        for capture, samples in recording.chunks():
-            if files.spectrogram:
-                files.spectrogram.push(samples)
-            yield from classifier.push(samples, _tags(capture) if capture else None)
-        yield from classifier.flush()
 
-    reported = False
+def _classify_in_worker(args: argparse.Namespace, path: Path) -> Transcript:
+    if getattr(_worker, "args", None) != args:
+        _worker.classifier, _worker.args = _new_classifier(args), args
+    transcript = Transcript()
+    _classify(path, _worker.classifier, args, transcript)
+    return transcript
+
+
+def _classify(path: Path, classifier: StreamClassifier, args: argparse.Namespace, console: Console) -> None:
+    failure = None
     try:
-        for batch in batches():
-            reported = True
-            for result in batch:
-                files.add(result)
-                if args.json:
-                    sys.stdout.buffer.write(to_json(result | source) + b"\n")
-                else:
-                    table.add(result)
-            sys.stdout.flush()
-    except (KeyboardInterrupt, FileError):
-        # A file can be classified again, but what a radio has sent is gone.
-        if recording.sample_count is None and reported:
-            files.save()
-            table.flush()
-        raise
-    if not reported:
-        raise FileError(recording.path, f"its {classifier.position} samples are too few to classify")
-    files.save()
-    table.flush()
+        recording = reading.open_from_args(path, args)
+        if not recording.sample_rate and (args.report_interval or args.hang_time):
+            raise FileError(recording.path, "times in seconds need its sample rate; give --sample-rate")
+        _Classification(path, recording, classifier, args, console).run()
+    except FileError as error:
+        # One bad file should not cost the rest of a folder.
+        failure = error
+    finally:
+        console.write()
+    if failure:
+        console.fail(failure)
 
 
-def _tags(capture: Capture) -> dict[str, Any]:
-    tags: dict[str, Any] = {"rx_freq": ([0], [capture.center_freq])}
-    if time := capture.time:
-        tags["rx_time"] = [0], [(int(time.replace(microsecond=0).timestamp()), time.microsecond / 1e6)]
-    return tags
+class _Classification:
+    """One recording's way from the classifier to the table or JSON, and to the files."""
 
+    def __init__(
+        self, path: Path, recording: Recording, classifier: StreamClassifier, args: argparse.Namespace, console: Console
+    ) -> None:
+        self._recording, self._classifier, self._console = recording, classifier, console
+        self._files = OutputFiles(recording, args)
+        self._table = None if args.json else SegmentTable(recording)
+        self._source = {"recording": json_name(str(path))} if len(args.recordings) > 1 else {}
+        # The port whose messages become rows and annotations.
+        self._port = SIGNALS if args.max_signals is None and classifier.model.mode == "field" else OUT
+        self._port = self._port if hasattr(classifier, "ports") else OUT
+        ports = ({OUT} if args.json else set()) | ({self._port} if self._table or self._files.wanted else set())
+        if hasattr(classifier, "ports"):
+            classifier.ports = tuple(ports)
+        self._reported = False
 
-class _OutputFiles:
-    """The annotations and the picture: checked before the work starts, and written when it ends."""
+    def run(self) -> None:
+        """An interrupt ends the reading, and what has been found by then is saved and shown."""
+        with interrupts.held():
+            try:
+                with closing(self._batches()) as batches:
+                    for batch in batches:
+                        self._take(batch)
+            finally:
+                if self._reported:
+                    self._finish()
 
-    def __init__(self, recording: Recording, args: argparse.Namespace) -> None:
-        self._recording = recording
-        self._merger = SegmentMerger()
-        self._segments: list[Segment] = []
-        self._meta_path: Path | None = args.annotate_to
-        if args.annotate and not args.annotate_to:
-            if recording.sample_count is None:
-                raise FileError(recording.path, "has no file to annotate; name one with --annotate-to")
-            self._meta_path = recording.meta_path or metadata_path(recording.path)
-        if self._meta_path:
-            annotations.metadata_for_recording(recording, self._meta_path)
-        self.spectrogram = None
-        if args.plot:
-            from abrnet.io.spectrogram import Spectrogram
+    def _batches(self) -> Generator[Results, None, None]:
+        hidden = None if self._recording.read_count and self._console.shows_progress and self._table else True
+        count, delay = self._recording.read_count, _SECONDS_BEFORE_PROGRESS
+        with tqdm(total=count, unit="S", unit_scale=True, leave=False, delay=delay, disable=hidden) as progress:
 
-            arguments.check_output(args.plot, others=[recording.path])
-            self.spectrogram = Spectrogram(recording, args.plot)
+            def on_samples(samples: Samples) -> None:
+                # With nobody reading, a file is still worth finishing for its annotations. A radio never ends.
+                if not (self._files.wanted and self._recording.read_count):
+                    self._console.check()
+                self._files.push(samples)
+                progress.update(len(samples))
 
-    def add(self, result: dict[str, Any]) -> None:
-        if self._meta_path or self.spectrogram:
-            self._segments += filter(annotations.is_annotated, self._merger.add(result))
-        if len(self._segments) > annotations.MAX_ANNOTATIONS:
-            limit = f"{annotations.MAX_ANNOTATIONS} segments for --annotate and --plot"
-            raise FileError(self._recording.path, f"passes the limit of {limit}; --json has no limit")
+            try:
+                yield from reading.classify_recording(self._recording, self._classifier, on_samples)
+            except (OSError, FileError):
+                yield from self._classifier.flush()
+                raise
 
-    def save(self) -> None:
-        self._segments += filter(annotations.is_annotated, self._merger.flush())
-        if self._meta_path:
-            metadata = annotations.metadata_for_recording(self._recording, self._meta_path)
-            annotations.write_annotations(self._meta_path, metadata, self._segments)
-        if self.spectrogram:
-            self.spectrogram.save(self._segments)
+    def _take(self, batch: Results) -> None:
+        self._reported = True
+        for result in batch:
+            if not self._table and batch.port == OUT:
+                self._console.print(to_json(result | self._source))
+            if batch.port == self._port:
+                self._files.add(result)
+                if self._table:
+                    self._console.print_lines(self._table.add(result))
+            if "clipped" in result:
+                self._console.warn(self._recording.path, clipping_warning(result["clipped"]), once_for="clipping")
+        self._console.flush()
+
+    def _finish(self) -> None:
+        try:
+            for contradiction in self._files.save():
+                self._console.warn(self._recording.path, contradiction)
+            if advice := self._files.advice():
+                self._console.warn(self._recording.path, advice, once_for="viewers")
+        finally:
+            if self._table:
+                self._console.print_lines(self._table.finish())

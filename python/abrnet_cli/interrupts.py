@@ -2,6 +2,7 @@
 
 import os
 import signal
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -52,8 +53,8 @@ def as_ctrl_c() -> Iterator[None]:
 
 @contextmanager
 def held() -> Iterator[None]:
-    """Put off an interrupt until the block has run. Only a second Ctrl-C breaks in. For the main thread."""
-    if _holds:
+    """Put off an interrupt until the block has run. Only a second Ctrl-C breaks in."""
+    if _holds or threading.current_thread() is not threading.main_thread():
         yield
         return
     _holds.append(hold := _Hold())

@@ -36,12 +36,16 @@ class _Parser(argparse.ArgumentParser):
         super().error(printable(message))
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def start_logging() -> None:
     # GNU Radio logs to standard output by default, where it would corrupt --json.
     os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter())
     logging.basicConfig(handlers=[handler])
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    start_logging()
     try:
         with interrupts.as_ctrl_c():
             args = parse(list(sys.argv[1:] if argv is None else argv))

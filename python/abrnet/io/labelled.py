@@ -1,5 +1,6 @@
 """Users' labelled signals: annotated SigMF recordings, or a folder of recordings for each label."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,9 +9,10 @@ import numpy as np
 
 from abrnet.dsp import Samples
 from abrnet.errors import FileError
+from abrnet.io.annotations.fields import is_classifiers_guess
 from abrnet.io.recordings import Recording, open_recording
 from abrnet.io.recordings.sigmf_files import has_metadata, is_archive, is_metadata
-from abrnet.io.recordings.sigmf_metadata import first_index, number, whole_number
+from abrnet.io.recordings.sigmf_metadata import Metadata, first_index, number, whole_number
 
 EXCERPT_SAMPLES, MAX_EXCERPTS = 2**20, 16  # of each annotation or file, spread over it
 MAX_HELD = 2**29  # samples, in 4 GiB
@@ -34,9 +36,9 @@ class _Span:
     band: tuple[float, float] | None = None
 
 
-def _annotated_spans(recording: Recording) -> Iterator[_Span]:
+def _annotated_spans(recording: Recording, annotations: Sequence[Metadata]) -> Iterator[_Span]:
     metadata, path, count = recording.metadata, recording.meta_path or recording.path, recording.sample_count or 0
-    for fields in metadata["annotations"] if metadata else []:
+    for fields in annotations:
         if not metadata or not (label := str(fields.get("core:label") or "").strip()):
             continue
         start = whole_number(fields, "core:sample_start", path) - first_index(metadata, path)
@@ -89,14 +91,28 @@ def _labelled_files(source: Path) -> list[tuple[Path, str | None]]:
     return files
 
 
-def load_excerpts(sources: Sequence[Path]) -> list[Excerpt]:
+def load_excerpts(sources: Sequence[Path], own_annotations: bool = False) -> list[Excerpt]:
+    """The classifier's own unedited annotations are guesses, and count as labels only with `own_annotations`."""
     excerpts: list[Excerpt] = []
+    room, guesses = MAX_HELD, 0
     for path, label in (file for source in sources for file in _labelled_files(source)):
         recording = open_recording(path)
         if not recording.sample_count:
             raise FileError(path, "is a stream; training needs files")
-        spans = [_Span(label, 0, recording.sample_count)] if label else list(_annotated_spans(recording))
-        if not spans:
+        annotations = recording.metadata["annotations"] if recording.metadata and not label else []
+        trusted = [fields for fields in annotations if own_annotations or not is_classifiers_guess(fields)]
+        guesses += len(annotations) - len(trusted)
+        spans = [_Span(label, 0, recording.sample_count)] if label else list(_annotated_spans(recording, trusted))
+        if not spans and len(trusted) == len(annotations):
             raise FileError(path, "has no annotation with a core:label; or put it in a folder named for its label")
-        excerpts += _excerpts(recording, spans, MAX_HELD - sum(len(e.samples) for e in excerpts))
+        found = _excerpts(recording, spans, room) if spans else []
+        room -= sum(len(excerpt.samples) for excerpt in found)
+        excerpts += found
+    cure = "correct or comment on those that you have checked, or take them all as truth with --own-annotations"
+    if guesses and not excerpts:
+        raise FileError(sources[0], f"the only annotations are the classifier's own, unedited; {cure}")
+    if guesses:
+        logging.getLogger(__name__).warning(
+            "left out %d of the classifier's own unedited annotations; %s", guesses, cure
+        )
     return excerpts

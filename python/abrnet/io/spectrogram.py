@@ -9,6 +9,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 from matplotlib.ticker import EngFormatter
+from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 from scipy import fft
 
@@ -16,11 +17,15 @@ from abrnet.errors import FileError
 from abrnet.io.atomic import atomic_write
 from abrnet.io.recordings import Recording
 from abrnet.io.segments import Segment
-from abrnet.presentation import confidence_text, frequency_text, label_colour
+from abrnet.labels import UNKNOWN
+from abrnet.presentation import certainty_text, frequency_text, label_colour, label_text, printable
 
 _SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 _COLUMNS = 2048
-_MAX_CAPTIONS = 40
+_MAX_CAPTIONS = 80
+_TEXT_POINTS = 8
+# Fractions of the axes. A box that is any lower would hide the carrier that it marks.
+_CHARACTER_WIDTH, _CAPTION_HEIGHT, _LEAST_BOX_HEIGHT = 0.0072, 0.026, 0.012
 
 
 class Spectrogram:
@@ -29,11 +34,12 @@ class Spectrogram:
             raise FileError(path, f"a picture's name must end in one of {', '.join(_SUFFIXES)}")
         self._recording, self._path = recording, path
         # About as many bins as columns, so that a short recording is not a few wide stripes.
-        self._bins = 2 ** int(np.clip(np.log2(recording.sample_count or 1 << 18) / 2, 6, 10))
+        self._bins = 2 ** int(np.clip(np.log2(recording.read_count or 1 << 18) / 2, 6, 10))
         self._power = np.zeros((_COLUMNS, self._bins))
         self._frames = 0
         self._frames_per_column = 1
         self._held = np.empty(0, np.complex64)
+        self._window = np.hanning(self._bins).astype(np.float32)
 
     def push(self, samples: NDArray[np.complex64]) -> None:
         samples = np.concatenate([self._held, samples])
@@ -46,9 +52,9 @@ class Spectrogram:
             self._power = np.concatenate([halved, np.zeros_like(halved)])
             self._frames_per_column *= 2
         frames = samples[: count * self._bins].reshape(count, self._bins)
-        power = np.abs(fft.fft(np.where(np.isfinite(frames), frames, 0) * np.hanning(self._bins))) ** 2
+        power = np.square(np.abs(fft.fft(np.where(np.isfinite(frames), frames, 0) * self._window)), dtype=np.float64)
         columns, firsts = np.unique((self._frames + np.arange(count)) // self._frames_per_column, return_index=True)
-        self._power[columns] += np.add.reduceat(power, firsts)
+        self._power[columns] += np.add.reduceat(np.nan_to_num(power, copy=False, posinf=0.0), firsts)
         self._frames += count
 
     def save(self, segments: Sequence[Segment]) -> None:
@@ -58,42 +64,56 @@ class Spectrogram:
         duration = columns * self._frames_per_column * self._bins / scale
         power = fft.fftshift(self._power[:columns], 1).T
         levels = 10 * np.log10(np.maximum(power, power.max() * 1e-12 + 1e-300))
-        floor, peak = np.percentile(levels, [20, 99.9])
+        floor, peak = np.percentile(levels[self._bins // 2 :] if self._recording.audio else levels, [20, 99.9])
 
-        figure = Figure(figsize=(11, 5.5), layout="constrained")
+        figure = Figure(figsize=(13, 7), layout="constrained")
         axes = figure.subplots()
-        extent = (0, duration, -scale / 2, scale / 2)
+        start = self._recording.first_sample / scale
+        extent = (start, start + duration, -scale / 2, scale / 2)
         axes.imshow(
             levels, "gray", origin="lower", aspect="auto", extent=extent, vmin=floor, vmax=max(peak, floor + 25)
         )
-        axes.set_title(self._recording.path.name.encode(errors="replace").decode(), parse_math=False)
+        axes.set_title(printable(self._recording.path.name), parse_math=False)
         axes.set_xlabel("Time (s)" if rate else "Sample")
         if rate:
             axes.yaxis.set_major_formatter(EngFormatter("Hz"))
         fixed = centre and all(c.center_freq in (0, centre) for c in self._recording.captures)
         origin = frequency_text(centre, digits=9) if fixed else "the centre"
         axes.set_ylabel(f"Offset from {origin}" + ("" if rate else " (fraction of the sample rate)"))
-        _mark(axes, segments, scale, duration)
+        if self._recording.audio:
+            axes.set(ylim=(0, scale / 2), ylabel=axes.get_ylabel() if fixed or not rate else "Audio frequency")
+        _mark(axes, segments, scale)
         with atomic_write(self._path) as file:
             figure.savefig(file, format=self._path.suffix[1:].lower(), dpi=110)
 
 
-def _mark(axes: Axes, segments: Sequence[Segment], scale: float, duration: float) -> None:
-    boxes = []
-    captioned: list[tuple[float, float]] = []
+def _mark(axes: Axes, segments: Sequence[Segment], scale: float) -> None:
+    boxes, legend = [], {}
+    captioned: list[Bbox] = []
+    to_fractions = axes.transData + axes.transAxes.inverted()
+    least_height = _LEAST_BOX_HEIGHT * np.ptp(axes.get_ylim())
     for segment in sorted(segments, key=lambda segment: -segment.sample_count):
-        low, high = segment.edges() or (-0.5, 0.5)
-        start, colour = segment.sample_start / scale, label_colour(segment.label)
-        width, height = segment.sample_count / scale, (high - low) * scale
-        boxes.append(Rectangle((start, low * scale), width, height, fill=False, edgecolor=colour, linewidth=1.5))
-        # Captions are placed in fractions of the axes, the longest segments first, and never on top of each other.
-        x, y = min(start / duration, 0.89), min(high + 0.51, 0.96)
-        if len(captioned) < _MAX_CAPTIONS and all(abs(x - u) > 0.11 or abs(y - v) > 0.045 for u, v in captioned):
-            captioned.append((x, y))
-            caption = f"{segment.label} {confidence_text(segment.label, segment.means['confidence'])}".rstrip()
-            chip = {"facecolor": colour, "edgecolor": "none", "pad": 1.5}
-            axes.text(x + 0.002, y, caption, transform=axes.transAxes, va="bottom", size=9, bbox=chip, parse_math=False)
+        result, (low, high) = segment.as_result(), np.multiply(segment.edges(), scale)
+        colour = label_colour(result.get("family", UNKNOWN) if segment.label == UNKNOWN else segment.label)
+        legend[label_text(result)] = {"edgecolor": colour, "linestyle": "--" if segment.label == UNKNOWN else "-"}
+        height = max(high - low, least_height)
+        corner = segment.sample_start / scale, (low + high - height) / 2
+        boxes.append(Rectangle(corner, segment.sample_count / scale, height, fill=False, **legend[label_text(result)]))
+        if len(captioned) < _MAX_CAPTIONS:
+            caption = f"{label_text(result)} {certainty_text(result)}".rstrip()
+            _caption(axes, caption, colour, to_fractions.transform((corner[0], corner[1] + height)), captioned)
     axes.add_collection(PatchCollection(boxes, match_original=True), autolim=False)
-    if labels := sorted({segment.label for segment in segments}):
-        handles = [Patch(color=label_colour(label), label=label.replace("$", r"\$")) for label in labels]
-        axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    if legend:
+        handles = [Patch(label=name.replace("$", r"\$"), fill=False, lw=2, **legend[name]) for name in sorted(legend)]
+        axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=_TEXT_POINTS)
+
+
+def _caption(axes: Axes, text: str, colour: str, corner: NDArray[np.float64], taken: list[Bbox]) -> None:
+    """Above a box's corner, which is in fractions of the axes, unless that would cover another caption."""
+    width = _CHARACTER_WIDTH * (len(text) + 1)
+    x, y = min(corner[0] + 0.002, 1 - width), min(corner[1] + 0.005, 1 - _CAPTION_HEIGHT)
+    room = Bbox.from_bounds(x, y, width, _CAPTION_HEIGHT)
+    if not room.count_overlaps(taken):
+        taken.append(room)
+        chip = {"facecolor": colour, "edgecolor": "none", "pad": 1}
+        axes.text(x, y, text, transform=axes.transAxes, va="bottom", size=_TEXT_POINTS, bbox=chip, parse_math=False)

@@ -5,6 +5,7 @@ import time
 import numpy as np
 import pmt
 from gnuradio import abrnet, blocks, gr
+from gnuradio.abrnet.result_consumer import ResultConsumer
 
 
 def tag(offset, key, value):
@@ -37,6 +38,21 @@ class Subscriber(gr.basic_block):
     def handle(self, message):
         self.on_message(len(self.results))
         self.results.append(abrnet.pdu_to_dict(message))
+
+
+class Collector(ResultConsumer):
+    """The same, as one of our own sinks. `finished_with` has how many results there were at the end of each run."""
+
+    def __init__(self, on_message=lambda count: None):
+        super().__init__("collector")
+        self.results, self.finished_with, self.on_message = [], [], on_message
+
+    def consume_result(self, result, message):
+        self.on_message(len(self.results))
+        self.results.append(result)
+
+    def finish(self):
+        self.finished_with.append(len(self.results))
 
 
 class Chain(gr.top_block):

@@ -1,10 +1,13 @@
+import sys
+
 import numpy as np
 import pmt
 import pytest
 from gnuradio import abrnet, blocks, gr, pdu
 
 from abrnet.errors import SettingError
-from flowgraphs import Subscriber, tag, vector_source
+from abrnet.io.messages import checked
+from flowgraphs import Collector, Subscriber, tag, vector_source, wait_until
 from streams import column, field_signal
 
 
@@ -83,6 +86,55 @@ def test_skipping_keeps_the_newest_bursts_and_counts_the_rest(caplog):
     assert column(results, "id") == list(range(1000, 1129))
     assert column(results, "skipped") == [1000 * 3000] + [None] * 128
     assert (block.dropped, caplog.text) == (0, "")
+
+
+def test_past_the_queues_limit_the_oldest_bursts_are_passed_over_counted_and_logged(caplog):
+    block = abrnet.burst_classifier(max_queue_mb=0.25)
+    results = [abrnet.pdu_to_dict(message) for message in run(block, flood(100))]
+    assert column(results, "id") == column(results, "burst_id") == list(range(90, 100))
+    assert (block.passed_over, results[0]["skipped"]) == (90, 90 * 3000)
+    assert "past max_queue_mb" in caplog.text
+
+
+def flooded(count):
+    graph, block, sink = gr.top_block(), abrnet.burst_classifier(), Collector()
+    graph.msg_connect(block, "out", sink, "in")
+    for message in flood(count):
+        block.to_basic_block()._post(pmt.intern("in"), message)
+    graph.start()
+    wait_until(lambda: sink.results)
+    return graph, block, sink
+
+
+def test_stop_does_not_wait_for_a_flood_and_says_what_it_left(caplog, monkeypatch):
+    monkeypatch.setattr(sys.modules[abrnet.burst_classifier.__module__], "STOP_SECONDS", 0.05)
+    graph, block, sink = flooded(5000)
+    graph.stop()
+    graph.wait()
+    assert len(sink.results) + block.passed_over == 5000
+    assert f"stopped with {block.passed_over} bursts not classified" in caplog.text
+
+
+def test_lock_and_unlock_lose_no_burst():
+    graph, _, sink = flooded(60)
+    for _ in range(3):
+        graph.lock()
+        graph.unlock()
+    wait_until(lambda: len(sink.results) >= 60)
+    graph.stop()
+    graph.wait()
+    assert column(sink.results, "burst_id") == column(sink.results, "id") == list(range(60))
+
+
+def test_an_incoming_key_of_another_type_than_ours_moves_aside():
+    (message,) = run(abrnet.burst_classifier(), [burst("QPSK", event=3)])
+    assert checked(abrnet.pdu_to_dict(message))["input_event"] == 3
+
+
+@pytest.mark.parametrize("settings", [{"max_queue_mb": 0}, {"report_interval": 1, "sample_rate": 1e6}])
+def test_a_setting_that_cannot_work_is_refused(settings):
+    with pytest.raises(SettingError, match=next(iter(settings))):
+        abrnet.burst_classifier(**settings)
 
 
 def test_it_needs_a_field_model():

@@ -108,7 +108,7 @@ def _heights(power: Values, white: Samples, first: int, scale: float) -> Values:
     """Each rate's power over what chance gives there. Pauses and clicks raise that, so it is measured too."""
     weights = power_of(white).reshape(CELLS, -1).sum(axis=1)
     expected = np.convolve(weights[: CELLS // 2], weights[: CELLS // 2 - 1 : -1]) * np.float32(scale)
-    expected = np.concatenate([expected[:1] / 2, expected + 1e-3 * expected.max() + np.float32(1e-30)])
+    expected = np.concatenate([expected[:1] / 2, expected]) + np.float32(1e-3 * expected.max() + 1e-15)
     span = len(power) // CELLS
     slope = (expected[1:] - expected[:-1])[:, None] * (np.arange(span, dtype=np.float32) / np.float32(span))
     blocks = max(1, min(12, len(power) // 200))
@@ -154,16 +154,14 @@ def find_clock(spectrum: Samples, noise: Values | float, length: int, real: bool
     size, half = len(spectrum), len(spectrum) // 2
     white = whiten(spectrum, noise)
     upper = fft.ifft(white[:half], size)[:length]
-    beat = upper * (
-        upper if real else fft.ifft(np.concatenate([np.zeros(half, np.complex64), white[half:]]))[:length].conj()
-    )
+    lower = upper if real else fft.ifft(np.concatenate([np.zeros_like(white[:half]), white[half:]]))[:length].conj()
+    beat = upper * lower
     power = power_of(fft.fft(beat, 2 * size))
-    height = _heights(
-        power, white, int(2 * size * max(LEAST_SYMBOLS / length, LOWEST_RATE)), (1 + real) * CELLS / (length * size**2)
-    )
+    first = int(len(power) * max(LEAST_SYMBOLS / length, LOWEST_RATE))
+    height = _heights(power, white, first, (1 + real) * CELLS / (length * size**2))
     for lines in _combs(height, len(power)):
         for line in lines:
-            rate, excess = peak_position(power, line) / (2 * size), _excess(spectrum, noise)
+            rate, excess = peak_position(power, line) / len(power), _excess(spectrum, noise)
             if _holds_pulses(excess, rate):
                 return None if _is_periodic(excess, rate, length) else Clock(rate, float(height[line]), beat)
             if _has_tone(excess, rate):

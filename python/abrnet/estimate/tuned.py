@@ -40,7 +40,7 @@ class Tuned:
         self.samples = samples  # of unit power
         self.size = 64 * fft.next_fast_len(-(-len(samples) // 64))  # of its FFTs, which divide into equal cells
         # The noise's power for each unit of frequency.
-        self.noise_density = 1 / (OCCUPANCY * 10 ** (snr_db / 10) + NOISE_BANDWIDTH)
+        self.noise_density = 1 / (OCCUPANCY * 10 ** (min(snr_db, 60) / 10) + NOISE_BANDWIDTH)
 
     @cached_property
     def spectrum(self) -> Samples:
@@ -73,7 +73,7 @@ class Tuned:
     def envelope_ripple(self) -> float:
         """The envelope's variance over its power, beyond what the noise explains. It is near 0 for FSK and FM."""
         envelope = np.abs(self.samples[1:][self.steady])
-        if not len(envelope):
+        if not envelope.any():
             return 1.0
         ripple = 1 - float(envelope.mean()) ** 2 * len(envelope) / float(envelope @ envelope)
         return ripple - self.noise_density * NOISE_BANDWIDTH / 2

@@ -8,5 +8,6 @@ from .classifier import classifier as classifier
 from .display import display as display
 from .json_sink import json_sink as json_sink
 from .radioml_source import radioml_source as radioml_source
+from .recorder import recorder as recorder
 from .result_filter import result_filter as result_filter
 from .waterfall_display import waterfall_display as waterfall_display

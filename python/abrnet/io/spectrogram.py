@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,7 +65,7 @@ class Spectrogram:
         duration = columns * self._frames_per_column * self._bins / scale
         power = fft.fftshift(self._power[:columns], 1).T
         levels = 10 * np.log10(np.maximum(power, power.max() * 1e-12 + 1e-300))
-        floor, peak = np.percentile(levels[self._bins // 2 :] if self._recording.audio else levels, [20, 99.9])
+        floor, peak = np.percentile(levels[self._bins // 2 :] if self._recording.audio else levels, [50, 99.9])
 
         figure = Figure(figsize=(13, 7), layout="constrained")
         axes = figure.subplots()
@@ -88,7 +89,8 @@ class Spectrogram:
 
 
 def _mark(axes: Axes, segments: Sequence[Segment], scale: float) -> None:
-    boxes, legend = [], {}
+    boxes = []
+    legend: dict[str, dict[str, Any]] = {}
     captioned: list[Bbox] = []
     to_fractions = axes.transData + axes.transAxes.inverted()
     least_height = _LEAST_BOX_HEIGHT * np.ptp(axes.get_ylim())

@@ -55,16 +55,32 @@ def test_a_retune_adds_a_capture_where_the_tag_is(tmp_path, qpsk):
 
 
 @pytest.mark.parametrize(
-    ("name", "rate", "reason"),
-    [("g_433M_1000k.cf32", RATE / 2, "before any decimator"), ("a.cf32", RATE / 2, "saw 65,536 of its 131,072")],
+    ("name", "reason"),
+    [("g_433M_1000k.cf32", "before any decimator"), ("a.cf32", "the recording has 131,072")],
 )
-def test_behind_a_decimator_it_refuses(tmp_path, qpsk, said, name, rate, reason):
+@pytest.mark.parametrize("passes", [1, 3])
+def test_behind_a_decimator_it_refuses(tmp_path, qpsk, said, name, reason, passes):
     sink = abrnet.annotation_sink(path := put(tmp_path / name, qpsk.tobytes()), save_interval=0)
     complaints = said(sink)
-    play(sink, blocks.vector_source_c(qpsk), blocks.keep_one_in_n(8, 2), sample_rate=rate)
+    play(sink, blocks.vector_source_c(np.tile(qpsk, passes)), blocks.keep_one_in_n(8, 2), sample_rate=RATE / 2)
     [complaint] = complaints
     assert reason in complaint
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_it_annotates_what_the_flowgraph_records_and_a_raw_file_that_it_plays_whole(tmp_path, qpsk):
+    graph, path = gr.top_block(), tmp_path / "a.cf32"
+    source, classifier = blocks.vector_source_c(qpsk), abrnet.classifier(sample_rate=RATE)
+    graph.connect(source, classifier)
+    graph.connect(source, blocks.file_sink(8, str(path)))
+    graph.msg_connect(classifier, "out", abrnet.annotation_sink(path), "in")
+    graph.run()
+    assert [(label, start + count) for label, start, count in spans(valid(tmp_path / "a.sigmf-meta"))] == [
+        ("QPSK", COUNT)
+    ]
+    play(abrnet.annotation_sink(path), blocks.file_source(8, str(path)), sample_rate=2 * RATE)
+    saved = valid(tmp_path / "a.sigmf-meta")
+    assert (saved["global"]["core:sample_rate"], len(saved["annotations"])) == (2 * RATE, 1)
 
 
 def test_behind_a_repeating_source_it_annotates_the_first_pass(tmp_path, qpsk, said):

@@ -9,7 +9,7 @@ import pmt
 
 from abrnet.errors import AbrnetError, FileError
 from abrnet.io.annotations import MAX_ANNOTATIONS, AnnotationFile, Findings
-from abrnet.io.annotations.alignment import misalignment
+from abrnet.io.annotations.alignment import Target, misalignment
 from abrnet.io.annotations.file import recording_if_readable
 from abrnet.io.annotations.places import Axes
 from abrnet.io.messages import Result
@@ -89,16 +89,16 @@ class annotation_sink(ResultConsumer):
         """Save the runs whose sample numbers are the recording's. Returns whether that was all of them."""
         recording = recording_if_readable(self._file.data_path or self._path, self._sample_format)
         sample_count = (recording and recording.sample_count) or 0
-        rate = Axes(self._file.read(), self._file.path).rate
+        growing = self._last_written() != self._first_written
+        target = Target(Axes(self._file.read(), self._file.path).rate, sample_count, growing)
         runs = []
         # `signals` comes last, so that it replaces what the same classifier's `out` said.
         for _, run in sorted(self._runs.items(), key=lambda item: isinstance(item[0], str)):
-            if not (reason := misalignment(run, self._runs.values(), rate, sample_count)):
+            if not (reason := misalignment(run, self._runs.values(), target, final)):
                 runs.append(run)
             elif final:
                 self._say(f"not annotated: {reason}")
-        # A file that the flowgraph writes may lag behind the classifier.
-        limit = sample_count if sample_count and self._last_written() == self._first_written else None
+        limit = None if growing else sample_count or None
         if limit and any(stop > limit for run in runs for _, stop in run.described):
             self._say(f"the stream goes on past its {limit:,} samples, as with Repeat; the rest is not annotated")
         for contradiction in self._file.save(runs, limit) if runs else ():

@@ -16,7 +16,7 @@ from abrnet.inference.stream import StreamClassifier
 from abrnet.io.messages import json_name, to_json
 from abrnet.io.recordings import Recording, raw
 from abrnet.presentation import clipping_warning
-from abrnet.schema import OUT, SIGNALS
+from abrnet.schema import BASEBAND, OUT, SIGNALS
 from abrnet_cli import arguments, interrupts, jobs, reading
 from abrnet_cli.classify_files import OutputFiles
 from abrnet_cli.console import Console, Transcript
@@ -43,12 +43,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--annotate-to", type=Path, metavar="FILE", help="save them in this .sigmf-meta file instead")
     add("--export", type=Path, metavar="FILE", help="write an annotated SigMF copy for viewers: NAME.sigmf-meta")
     add("--plot", type=Path, metavar="FILE", help="draw a labelled spectrogram: .png, .jpg, .svg or .pdf")
+    add("--signal", type=arguments.whole_number(0, 2**64 - 1), metavar="ID", help="plot this transmission closely")
+    add("--extract", type=Path, metavar="DIR", help="save each transmission's own samples here, as SigMF")
     add("--force", action="store_true", help="replace files of another kind, and our annotations that have no checksum")
 
 
 def run(args: argparse.Namespace) -> int:
     if len(args.recordings) > 1 and (args.plot or args.annotate_to or args.export):
         raise SettingError("--plot, --annotate-to and --export take one recording at a time")
+    if args.signal is not None and not args.plot:
+        raise SettingError("--signal chooses what --plot draws; give --plot FILE too")
     console = Console()
     pipes = any(path == raw.STANDARD_INPUT or path.is_fifo() for path in args.recordings)
     if pipes or not jobs.is_parallel(args, len(args.recordings)):
@@ -58,8 +62,9 @@ def run(args: argparse.Namespace) -> int:
             console.check()
     else:
         paths = [path.absolute() if args.cluster else path for path in args.recordings]
+        extract = args.extract and args.extract.absolute()
         # Without the list, which would be sent again with each of its recordings.
-        options = argparse.Namespace(**vars(args) | {"recordings": paths[:2]})
+        options = argparse.Namespace(**vars(args) | {"recordings": paths[:2], "extract": extract})
         with closing(jobs.in_order(partial(_classify_in_worker, options), paths, args)) as transcripts:
             for transcript in transcripts:
                 transcript.replay(console)
@@ -69,7 +74,10 @@ def run(args: argparse.Namespace) -> int:
 
 def _new_classifier(args: argparse.Namespace) -> StreamClassifier:
     max_signals = _ALL_SIGNALS if args.max_signals is None else args.max_signals
-    return StreamClassifier(args.model, max_signals=max_signals, **arguments.classifier_settings(args))
+    classifier = StreamClassifier(args.model, max_signals=max_signals, **arguments.classifier_settings(args))
+    if classifier.model.mode != "field" and (args.extract or args.signal is not None):
+        raise SettingError(f"--extract and --signal need a field model, and {args.model} labels every window")
+    return classifier
 
 
 def _classify_in_worker(args: argparse.Namespace, path: Path) -> Transcript:
@@ -109,7 +117,8 @@ class _Classification:
         # The port whose messages become rows and annotations.
         self._port = SIGNALS if args.max_signals is None and classifier.model.mode == "field" else OUT
         self._port = self._port if hasattr(classifier, "ports") else OUT
-        ports = ({OUT} if args.json else set()) | ({self._port} if self._table or self._files.wanted else set())
+        ports = ({OUT} if args.json else set()) | ({self._port} if self._table or self._files.want_results else set())
+        ports |= {BASEBAND} if self._files.want_baseband else set()
         if hasattr(classifier, "ports"):
             classifier.ports = tuple(ports)
         self._reported = False
@@ -131,8 +140,8 @@ class _Classification:
         with tqdm(total=count, unit="S", unit_scale=True, leave=False, delay=delay, disable=hidden) as progress:
 
             def on_samples(samples: Samples) -> None:
-                # With nobody reading, a file is still worth finishing for its annotations. A radio never ends.
-                if not (self._files.wanted and self._recording.read_count):
+                # With nobody reading, a file is still worth finishing for what is saved of it. A radio never ends.
+                if not ((self._files.want_results or self._files.want_baseband) and self._recording.read_count):
                     self._console.check()
                 self._files.push(samples)
                 progress.update(len(samples))
@@ -148,6 +157,8 @@ class _Classification:
         for result in batch:
             if not self._table and batch.port == OUT:
                 self._console.print(to_json(result | self._source))
+            if batch.samples is not None:
+                self._files.add_piece(result, batch.samples)
             if batch.port == self._port:
                 self._files.add(result)
                 if self._table:

@@ -13,10 +13,14 @@ from abrnet.io.annotations import MAX_ANNOTATIONS, AnnotationFile, Findings
 from abrnet.io.annotations.file import write_metadata
 from abrnet.io.annotations.viewers import describe_copy, viewing_advice
 from abrnet.io.atomic import atomic_write
+from abrnet.io.extracts import ExtractWriter
 from abrnet.io.messages import Result
 from abrnet.io.recordings import Recording
 from abrnet.io.recordings.sigmf_files import is_metadata, metadata_path
 from abrnet_cli import arguments, file_kinds
+
+_PICTURE_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
+_LONGEST_PREFIX = 48  # characters of a recording's name in its extracts'; a file name has 255 bytes
 
 
 class OutputFiles:
@@ -34,15 +38,30 @@ class OutputFiles:
         others = [recording.path, recording.meta_path, meta_path]
         self._spectrogram = None
         if args.plot:
+            if args.plot.suffix.lower() not in _PICTURE_SUFFIXES:
+                raise FileError(args.plot, f"a picture's name must end in one of {', '.join(_PICTURE_SUFFIXES)}")
+            arguments.check_output(args.plot, args.force, others, file_kinds.PICTURE)
+        if args.plot and args.signal is None:
             from abrnet.io.spectrogram import Spectrogram
 
             self._spectrogram = Spectrogram(recording, args.plot)
-            arguments.check_output(args.plot, args.force, others, file_kinds.PICTURE)
+        self._close_up = None if args.signal is None else _CloseUp(recording, args.plot, args.signal)
         self._export = _Export(recording, args.export, args.force, others) if args.export else None
+        prefix = "" if recording.sample_count is None else f"{recording.path.stem[:_LONGEST_PREFIX]}_"
+        self._extracts = ExtractWriter(args.extract, prefix=prefix) if args.extract else None
 
     @property
-    def wanted(self) -> bool:
+    def want_results(self) -> bool:
         return bool(self._annotations or self._spectrogram or self._export)
+
+    @property
+    def want_baseband(self) -> bool:
+        return bool(self._extracts or self._close_up)
+
+    def add_piece(self, piece: Result, samples: Samples) -> None:
+        for output in (self._extracts, self._close_up):
+            if output:
+                output.add(piece, samples)
 
     def push(self, samples: Samples) -> None:
         for output in (self._spectrogram, self._export):
@@ -63,8 +82,9 @@ class OutputFiles:
         with ExitStack() as saves:
             if self._spectrogram:
                 saves.callback(self._spectrogram.save, self._findings.segments())
-            if self._export:
-                saves.callback(self._export.save)
+            for output in (self._export, self._close_up):
+                if output:
+                    saves.callback(output.save)
             return self._annotations.save([self._findings]) if self._annotations else []
 
     def advice(self) -> str | None:
@@ -72,6 +92,26 @@ class OutputFiles:
         if not self._annotations or self._export:
             return None
         return viewing_advice(self._recording, self._annotations.path)
+
+
+class _CloseUp:
+    """The picture of the transmission that has one id."""
+
+    def __init__(self, recording: Recording, path: Path, signal_id: int) -> None:
+        from abrnet_cli.close_up import CloseUp
+
+        self._recording, self._path, self._signal_id = recording, path, signal_id
+        self._picture, self._found = CloseUp(), False
+
+    def add(self, piece: Result, samples: Samples) -> None:
+        if piece["signal_id"] == self._signal_id:
+            self._found = True
+            self._picture.add(piece, samples)
+
+    def save(self) -> None:
+        if not self._found:
+            raise FileError(self._recording.path, f"has no transmission with the id {self._signal_id}; see the table")
+        self._picture.save(self._path)
 
 
 class _Export:

@@ -6,7 +6,7 @@ from abrnet.io.segments import Segment, SegmentMerger
 from abrnet.presentation import band_texts, certainty_text, frequency_text, label_text, parameter_texts, printable
 from abrnet.schema import UPDATE
 
-_ROW = "{:>10} {:>10}  {:<13} {:>10} {:>15} {:>10} {:>8} {:>11} {:>10}"
+_ROW = "{:>10} {:>10}  {:<13} {:>10} {:>15} {:>10} {:>8} {:>11} {:>10} {:>5}"
 # A signal that never ends would never get a row, so one that has lasted this long in a pipe gets one early.
 _LIVE_ROW_SECONDS = 2.0
 _LIVE_ROW_SAMPLES = 1 << 21  # where the sample rate is unknown
@@ -53,7 +53,9 @@ class SegmentTable:
         result, in_hertz = segment.as_result(), bool(self._recording.sample_rate)
         verdict = label_text(result), certainty_text(result)
         measured = *band_texts(result, in_hertz), *parameter_texts(result, in_hertz)
-        row = _ROW.format(self._time(segment.sample_start), end, *verdict, *measured).rstrip()
+        row = _ROW.format(
+            self._time(segment.sample_start), end, *verdict, *measured, result.get("signal_id", "")
+        ).rstrip()
         self._waiting.append((segment.sample_start, result.get("offset", 0.0), row))
 
     def _time(self, sample: int) -> str:
@@ -79,4 +81,4 @@ class SegmentTable:
         rate = self._recording.sample_rate
         span = ("start (s)", "end (s)") if rate else ("start", "end")
         place = "frequency" if self._centre and rate else "offset"
-        return _ROW.format(*span, "label", "confidence", place, "bandwidth", "SNR", "symbol rate", "deviation")
+        return _ROW.format(*span, "label", "confidence", place, "bandwidth", "SNR", "symbol rate", "deviation", "id")

@@ -14,14 +14,12 @@ from matplotlib.transforms import Bbox
 from numpy.typing import NDArray
 from scipy import fft
 
-from abrnet.errors import FileError
 from abrnet.io.atomic import atomic_write
 from abrnet.io.recordings import Recording
 from abrnet.io.segments import Segment
 from abrnet.labels import UNKNOWN
 from abrnet.presentation import certainty_text, frequency_text, label_colour, label_text, printable
 
-_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
 _COLUMNS = 2048
 _MAX_CAPTIONS = 80
 _TEXT_POINTS = 8
@@ -31,8 +29,6 @@ _CHARACTER_WIDTH, _CAPTION_HEIGHT, _LEAST_BOX_HEIGHT = 0.0072, 0.026, 0.012
 
 class Spectrogram:
     def __init__(self, recording: Recording, path: Path) -> None:
-        if path.suffix.lower() not in _SUFFIXES:
-            raise FileError(path, f"a picture's name must end in one of {', '.join(_SUFFIXES)}")
         self._recording, self._path = recording, path
         # About as many bins as columns, so that a short recording is not a few wide stripes.
         self._bins = 2 ** int(np.clip(np.log2(recording.read_count or 1 << 18) / 2, 6, 10))

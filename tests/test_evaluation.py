@@ -4,7 +4,9 @@ import base64
 import html
 import json
 import re
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -127,6 +129,37 @@ def test_evaluate_refuses_in_one_line(frames_file, arguments, message, capsys):
     assert message in error
 
 
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("evaluate easy.npz --save mine", "mine"),
+        ("evaluate easy.npz --report .", "index.html"),
+        ("ablate easy.npz --whole-only --epochs 1 --seeds 1 -o mine", "mine"),
+        ("ablate --show -o runs.json --plot mine", "mine"),
+    ],
+)
+def test_an_output_replaces_its_own_kind_and_another_only_by_force(command, name, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.savez("easy.npz", **easy_arrays(5))
+    shutil.copy(Path(__file__).parent / "stored/ablation-2.json", "runs.json")
+    precious = b"<!DOCTYPE html><title>Home</title>" if name == "index.html" else Path("easy.npz").read_bytes()
+    Path(name).write_bytes(precious)
+    assert main(command.split()) == 1
+    assert "--force replaces it" in capsys.readouterr().err
+    assert Path(name).read_bytes() == precious
+    assert main([*command.split(), "--force"]) == 0
+    assert Path(name).read_bytes() != precious
+    assert "--report" in command or main(command.split()) == 0  # a report takes seconds to draw
+    assert "%|" not in capsys.readouterr().err  # no progress bar, off a terminal
+
+
+def test_evaluate_warns_of_frames_of_another_recipe(frames_file, tmp_path, capsys, caplog):
+    other = write_hdf5(tmp_path / "2018.h5", np.full((2, 1024), -1j), [19, 19], [30, 30])
+    for path, warned in ((frames_file, False), (other, True)):
+        assert main(["evaluate", str(path)]) == 0
+        assert ("was trained for RadioML 2016.10a" in capsys.readouterr().err + caplog.text) == warned
+
+
 def test_the_ablations_statistics_pair_runs_by_seed():
     base, aligned = {1: 0.60, 2: 0.62, 3: 0.61, 4: 0.70}, {3: 0.62, 2: 0.65, 1: 0.62}
     runs = [
@@ -158,6 +191,12 @@ def test_ablate_resumes_where_it_stopped_and_keeps_to_one_protocol(tmp_path, mon
     assert "ablation.json: its runs differ in epochs" in capsys.readouterr().err
     assert main([*command, "--preset", "augmented"]) == 1
     assert "ablation.json: its runs differ in preset" in capsys.readouterr().err
+    older = json.loads((tmp_path / path).read_text()) | {"format_version": 2}
+    del older["protocol"]["backbone"]
+    (tmp_path / "older.json").write_text(json.dumps(older))
+    assert main([*command, "-o", "older.json"]) == 1
+    assert "older.json: its runs differ in backbone" in capsys.readouterr().err
+    assert not list(tmp_path.glob("*.checkpoint"))
     assert main(["ablate", "--show", "--plot", "stages.png"]) == 0
     assert (tmp_path / "stages.png").read_bytes().startswith(b"\x89PNG")
     assert f"{whole['stages']['Base']['metrics']['accuracy']['mean']:.2%} ±" in capsys.readouterr().out
@@ -167,6 +206,6 @@ def test_ablate_can_train_the_whole_network_alone_under_another_preset(tmp_path,
     monkeypatch.chdir(tmp_path)
     np.savez("easy.npz", **easy_arrays(10))
     [found] = printed(capsys, "ablate", "easy.npz", "--preset", "augmented", "--whole-only", "--epochs", "1")
-    assert (found["protocol"]["preset"], found["protocol"]["batch_size"]) == ("augmented", 256)
+    assert (found["protocol"]["preset"], found["protocol"]["batch_size"]) == ("augmented", 128)
     [(stage, summary)] = found["stages"].items()
     assert (stage, summary["seeds"], summary["gains"]) == ("+ Bayesian branch", [2026, 891, 2685, 7620, 8387], {})

@@ -10,7 +10,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from abrnet.nn import align, bayesian
 from abrnet.nn.attention import ScaleAttention
-from abrnet.nn.network import ABRNet, Architecture
+from abrnet.nn.network import POOLED, ABRNet, Architecture
+from abrnet.nn.novelty import Novelty
 from abrnet.training.equalise import equalised
 from abrnet.training.schedule import cosine_schedule, paper_schedule
 from abrnet.training.step import objective
@@ -127,8 +128,8 @@ def test_the_loss_averages_cross_entropy_over_draws_and_adds_the_divergence():
 
 
 def test_the_papers_schedule():
-    schedule = paper_schedule()
-    assert [schedule.rate_at(epoch) for epoch in (0, 19.9, 20, 99)] == pytest.approx([1e-3, 1e-3, 5e-4, 1e-3 / 16])
+    schedule = paper_schedule(20)
+    assert [schedule.rate_at(epoch) for epoch in (0, 13.9, 14, 19.9)] == pytest.approx([1e-3, 1e-3, 1e-4, 1e-4])
     assert [schedule.kl_weight_at(epoch) for epoch in (0, 15, 30, 99)] == pytest.approx([0, 2.5e-4, 5e-4, 5e-4])
     assert schedule.weight_decay == 1e-4
     assert paper_schedule(300).kl_warmup_epochs == 30
@@ -136,17 +137,28 @@ def test_the_papers_schedule():
 
 
 @pytest.mark.parametrize("off", [None, "align", "attention", "bayesian"])
-def test_every_weight_gets_a_gradient_with_any_module_off(off):
-    network = ABRNet(Architecture(11, **{off: False} if off else {}))
+@pytest.mark.parametrize("table", [{}, POOLED], ids=["strided", "pooled"])
+def test_every_weight_gets_a_gradient_with_any_module_off(off, table):
+    network = ABRNet(Architecture(11, **table, **{off: False} if off else {}))
     logits, divergence = network(torch.randn(4, 2, 128), 3)
     assert logits.shape == (1 if off == "bayesian" else 3, 4, 11)
     objective(logits, torch.eye(11)[:4], divergence, 5e-4).backward()
     assert all(weights.grad.isfinite().all() for weights in network.parameters())
 
 
-def test_equalising_changes_the_weights_but_not_the_function():
-    network, iq = ABRNet(Architecture(11, depth=2)), torch.randn(32, 2, 128)
+@pytest.mark.parametrize("table", [{"depth": 2}, POOLED], ids=["strided", "pooled"])
+def test_equalising_changes_the_weights_but_not_the_function(table):
+    network, iq = ABRNet(Architecture(11, **table)), torch.randn(32, 2, 128)
     network(iq, 1)  # moves the batch norms' statistics off their defaults
-    changed = equalised(network, iq)
-    assert not torch.allclose(changed.project[0].weight, network.project[0].weight)
+    changed, name = equalised(network, iq), "backbone.1.shorten.0.weight"
+    assert not torch.allclose(changed.get_parameter(name), network.get_parameter(name))
     np.testing.assert_allclose(values(changed.embed(iq)), values(network.embed(iq)), atol=1e-5)
+
+
+def test_novelty_follows_correlations_that_no_single_feature_shows():
+    mixing = torch.linalg.qr(torch.randn(16, 16))[0] * torch.logspace(-1, 1, 16)[:, None]
+    training, held_out, fresh = torch.randn(3, 20_000, 16) @ mixing + 5
+    novelty = Novelty.fitted(training, held_out)
+    assert np.quantile(values(novelty(fresh)), [0.9, 0.99]) == pytest.approx([3e-4, 3e-3], rel=0.2)
+    shuffled = fresh.gather(0, torch.rand(fresh.shape).argsort(0))  # each feature keeps its own distribution
+    assert novelty(shuffled).median() > 0.5

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,11 +53,22 @@ def test_the_model_keeps_its_predictions_on_both_engines_and_knows_its_split(dat
     assert np.flatnonzero(splits_of(model, frame_keys(frames)) == "test").tolist() == [1, 8, 11]
 
 
-def test_the_checkpoint_resumes(dataset, tmp_path):
-    checkpoint = Path(shutil.copy(STORED / "window-1.checkpoint", tmp_path))
+def test_the_model_of_format_2_keeps_its_pooled_backbone_and_its_novelty(dataset):
+    model, pulse = load_model(STORED / "window-2.abrnet"), np.arange(128) < 32
+    windows = np.complex64([*dataset.frames(dataset.select())[::5], pulse])
+    found = WindowClassifier(model, Settings()).classify(windows)
+    assert found.confidence == pytest.approx([0.5844, 0.502, 0.7546, 0.4201], abs=0.002)
+    assert found.mutual_information == pytest.approx([0, 0, 0, 0.0007], abs=1e-4)
+    reference = WindowClassifier(model, Settings(), TorchEngine(model, "cpu")).classify(windows)
+    assert reference.confidence[:3] == pytest.approx(found.confidence[:3], abs=0.01)  # int8 clips the pulse
+
+
+@pytest.mark.parametrize(("name", "stages"), [("window-1", TINY.stages), ("window-2", ((8, 3, 3), (4, 3, 1)))])
+def test_the_checkpoint_resumes(name, stages, dataset, tmp_path):
+    checkpoint = Path(shutil.copy(STORED / f"{name}.checkpoint", tmp_path))
     assert load_checkpoint(checkpoint, {})[0]["epoch"] == 29
-    network, _ = train(dataset_source(dataset)[0], TINY, Schedule(30, 3, 0.01), checkpoint)
-    finished = load_model(STORED / "window-1.abrnet").part("network")
+    network, _ = train(dataset_source(dataset)[0], replace(TINY, stages=stages), Schedule(30, 3, 0.01), checkpoint)
+    finished = load_model(STORED / f"{name}.abrnet").part("network")
     for name, weights in network.state_dict().items():
         np.testing.assert_allclose(weights, finished[name], atol=0.005)
 
@@ -70,7 +82,8 @@ def test_the_ablation_of_format_2():
 def test_the_ablation_of_format_1():
     ablation = load_ablation(STORED / "ablation-1.json")
     assert [run.parameters for run in ablation.runs] == [247651, 248230, 248842, 282512]
-    assert ablation.protocol == json.loads((STORED / "ablation-1.json").read_text())["protocol"] | {"preset": "paper"}
+    implied = {"preset": "paper", "backbone": "strided"}
+    assert ablation.protocol == json.loads((STORED / "ablation-1.json").read_text())["protocol"] | implied
 
 
 @pytest.mark.parametrize("name", READERS)

@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,13 +17,17 @@ import abrnet
 from abrnet.errors import FileError
 from abrnet.evaluation.split import frame_keys, split_dataset, splits_of
 from abrnet.inference.model_file import load_model
+from abrnet.inference.settings import Settings
+from abrnet.inference.torch_engine import TorchEngine
+from abrnet.inference.windows import WindowClassifier
 from abrnet.io.datasets import load_dataset
 from abrnet.io.datasets.dataset import from_arrays
 from abrnet.io.tensor_file import read_tensor_file
+from abrnet.nn.network import Architecture
 from abrnet.synth.radioml import regenerated_dataset
 from abrnet.training import loop, window_training
 from abrnet.training.augmentation import augmented
-from abrnet.training.schedule import Schedule, paper_schedule
+from abrnet.training.schedule import Schedule, paper_schedule, preset_schedule
 from abrnet.training.window_training import augmented_source, dataset_source, recipe_source, train
 from abrnet_cli.main import main
 from dataset_files import write_hdf5
@@ -79,9 +84,29 @@ def test_a_trained_model_classifies_new_frames_and_says_how_it_was_made(trained)
     model = load_model(trained)
     assert (model.name, model.classes, model.provenance["data"]) == ("mine", EASY_CLASSES, "easy.npz")
     assert model.provenance["split"] == {"train": 360, "validation": 120, "test": 120}
-    assert model.provenance["schedule"] == vars(paper_schedule(10, 32))
+    assert model.provenance["schedule"] == vars(preset_schedule("augmented", 10, 32, 0))
+    assert Architecture(**model.architecture).pooled
     assert sorted(path.name for path in trained.parent.iterdir()) == ["easy.npz", "mine.abrnet"]
     assert os.path.dirname(abrnet.__file__).encode() not in trained.read_bytes()
+
+
+def test_a_pooled_model_keeps_its_answers_in_int8_and_doubts_what_it_never_saw(trained):
+    model, fresh = load_model(trained), easy_arrays(10, seed=9)["iq"]
+    windows = np.complex64([*(fresh[:, 0] + 1j * fresh[:, 1]), np.exp(0.01j * np.arange(128) ** 2)])
+    found = WindowClassifier(model, Settings()).classify(windows)
+    exact = WindowClassifier(model, Settings(), TorchEngine(model, "cpu")).classify(windows)
+    np.testing.assert_allclose(found.probabilities, exact.probabilities, atol=0.05)
+    assert found.mutual_information[-1] > 10 * np.quantile(found.mutual_information[:-1], 0.9)
+
+
+def test_refitting_gives_a_stored_model_its_novelty_and_keeps_its_weights(easy_file, tmp_path):
+    stored, path = Path(__file__).parent / "stored/window-1.abrnet", tmp_path / "refitted.abrnet"
+    assert main(["train", str(easy_file), "--refit", str(stored), "-o", str(path)]) == 0
+    before, after = load_model(stored), load_model(path)
+    np.testing.assert_equal(after.part("network"), before.part("network"))
+    assert (bool(before.part("novelty")), bool(after.part("novelty"))) == (False, True)
+    assert after.provenance == before.provenance | {"refitted_on": "easy.npz"}
+    assert np.isin(before.arrays["split/train"], after.arrays["split/train"]).all()
 
 
 def test_evaluate_leaves_out_the_frames_that_made_the_model_even_in_a_shuffled_copy(
@@ -106,7 +131,7 @@ def test_a_killed_run_resumes_to_the_same_model(trained, easy_file, tmp_path):
         while not checkpoint.exists() and process.poll() is None:
             time.sleep(0.005)
         process.kill()
-    assert 0 < read_tensor_file(checkpoint, "checkpoint", 1)[0]["progress"]["epoch"] < 10
+    assert 0 < read_tensor_file(checkpoint, "checkpoint", 2)[0]["progress"]["epoch"] < 10
     assert main(command) == 0
     resumed, unbroken = load_model(tmp_path / "again.abrnet"), load_model(trained)
     np.testing.assert_equal(resumed.part("network"), unbroken.part("network"))
@@ -158,6 +183,14 @@ def test_augmented_training_starts_on_the_higher_snr_labels_and_resumes_only_as_
     assert provenance["validation_accuracy"] > 0.9
 
 
+def test_a_run_ends_with_the_steps_and_warm_up_that_it_began_with(tmp_path):
+    source, checkpoint = dataset_source(easy_dataset())[0], tmp_path / "state"
+    begun = replace(paper_schedule(4, 64), step_every=1, step_factor=0.5, kl_warmup_epochs=1.2)
+    with pytest.raises(InterruptedError):
+        train(replace(source, examples_for=interrupted(source.examples_for, 2)), TINY, begun, checkpoint)
+    assert train(source, TINY, paper_schedule(4, 64), checkpoint)[1]["schedule"] == vars(begun)
+
+
 def test_the_papers_protocol_keeps_the_epoch_that_validates_best(monkeypatch):
     source, states = dataset_source(easy_dataset())[0], []
     truth = source.validation[1]
@@ -187,6 +220,7 @@ def test_switches_a_teacher_and_the_teachers_frames_reach_the_model(trained, eas
     assert main(["train", str(tmp_path / "other.npz"), "-o", str(path), "--teacher", str(trained), *switches]) == 0
     student, easy = load_model(path), load_dataset(easy_file)
     assert not any(student.architecture[module] for module in ("align", "attention", "bayesian"))
+    assert not Architecture(**student.architecture).pooled
     assert student.provenance["teacher_provenance"] == load_model(trained).provenance
     assert (splits_of(student, frame_keys(easy.frames(easy.select()))) == "test").sum() == 120
     assert abrnet.classify(easy.frames([0])[0], path)[0]["variance"] < 1e-12
@@ -219,8 +253,10 @@ def test_two_torchrun_ranks_train_one_model(easy_file, tmp_path, capsys):
         ("easy.npz -o few.npz", "few.npz: exists already"),
         ("easy.npz -o easy.npz --force", "easy.npz: the command also needs this file"),
         ("easy.npz --checkpoint model.abrnet", "model.abrnet: the command also needs this file"),
-        ("easy.npz --checkpoint few.npz", "few.npz: not a gr-abrnet checkpoint"),
-        ("easy.npz --teacher radioml", "radioml: a teacher must label every window as one of AM-DSB, AM-SSB, BPSK"),
+        ("easy.npz --checkpoint few.npz", "few.npz: exists already, and is not the kind"),
+        ("easy.npz --refit radioml --epochs 3", "--refit trains nothing"),
+        ("easy.npz --wide --backbone pooled", "--wide is a strided backbone"),
+        ("easy.npz --teacher radioml", "radioml: the model must label every window as one of AM-DSB, AM-SSB, BPSK"),
         ("radioml --preset augmented --frames-per-cell 1", "--preset augmented is for a dataset"),
         ("few.npz", "few.npz: a 6:2:2 split needs 5 frames"),
         ("silent.npz", "silent.npz: too few of its frames have any finite energy"),

@@ -62,6 +62,34 @@ def test_each_draw_is_a_softmax_under_weights_from_the_seed(model):
     np.testing.assert_allclose(MonteCarloHead(model, 3, 4).sample(base, hidden).transpose(0, 2, 1), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("draws", [2, 10, 50])
+def test_novelty_parts_the_draws_of_sure_and_doubtful_answers_and_levels_their_mean(model, draws):
+    base, hidden = np.zeros((2, 11), np.float32), np.zeros((2, 128), np.float32)
+    base[0, 3] = 30
+    head = MonteCarloHead(model, draws, 0)
+    none, faint, full = (
+        summarise(head.sample(base, hidden, np.full((2, 1), novelty, np.float32)), np.full(2, True))
+        for novelty in (0, 0.01, 1)
+    )
+    assert (faint.mutual_information > 100 * none.mutual_information + 1e-3).all()
+    assert faint.confidence[0] == pytest.approx(0.99 + 0.01 / 11)
+    np.testing.assert_allclose(full.probabilities, 1 / 11, atol=0.011)
+    assert full.probabilities[0].argmax() == 3
+    assert (full.mutual_information > 0.75 * np.log(min(draws, 11))).all()
+
+
+def test_mutual_information_ranks_other_modulations_above_radiomls(model, frames):
+    rng, time = np.random.default_rng(0), np.arange(128)
+    keyed = rng.integers(2, size=(200, 16)).repeat(8, axis=1)
+    four_tones = np.exp(0.25j * (rng.integers(4, size=(200, 8)) - 1.5).repeat(16, axis=1).cumsum(1))
+    chirps = np.exp(1j * rng.uniform(0.002, 0.01, (200, 1)) * (time - 64) ** 2)
+    classifier = WindowClassifier(model, Settings())
+    familiar = classifier.classify(frames[0]).mutual_information
+    for kind in (keyed, four_tones, chirps):
+        strange = classifier.classify(np.complex64(kind * np.exp(2j * np.pi * rng.random((200, 1)))))
+        assert (strange.mutual_information[:, None] > familiar).mean() > 0.95
+
+
 def test_inference_samples_the_posterior_that_training_does(frames):
     torch.manual_seed(0)
     network = ABRNet(Architecture(11)).eval()

@@ -23,6 +23,9 @@ from abrnet.io.datasets import load_dataset
 from abrnet.synth.radioml import regenerated_dataset
 from abrnet.training.schedule import AUGMENTED, PRESETS, preset_schedule
 from abrnet_cli import arguments
+from abrnet_cli.file_kinds import PICTURE, opening_with
+
+ABLATION = opening_with(rb'.*?"kind":\s*"ablation"')
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="at most N of each class and SNR")
     add("--show", action="store_true", help="print the tables of the finished runs, and train nothing")
     add("--plot", type=Path, metavar="FILE", help="also draw the stages, as a PNG picture")
+    arguments.add_force_option(add)
     add("--json", action="store_true", help="print one JSON object in place of the tables")
 
 
@@ -44,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     if args.plot:
         from abrnet.evaluation.figures import ablation_stages
 
-        arguments.check_output(args.plot, others=[args.dataset, args.output])
+        arguments.check_output(args.plot, args.force, [args.dataset, args.output], PICTURE)
     ablation = load_ablation(args.output) if args.show else _finish_runs(args)
     summary = summarise(ablation)
     if args.plot:
@@ -65,17 +69,19 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     from abrnet.inference.settings import Settings
     from abrnet.inference.torch_engine import TorchEngine
     from abrnet.inference.windows import WindowClassifier
-    from abrnet.nn.network import Architecture
+    from abrnet.nn.network import POOLED, Architecture
     from abrnet.training.loop import device_name, training_device
     from abrnet.training.packing import float_model
     from abrnet.training.window_training import augmented_source, dataset_source, train
 
-    stored = load_ablation(args.output) if args.output.exists() else None
+    arguments.check_output(args.output, args.force, [args.dataset], ABLATION)
+    stored = load_ablation(args.output) if args.output.exists() and ABLATION(args.output) else None
     dataset = load_dataset(args.dataset) if args.dataset else regenerated_dataset(args.frames_per_cell or 1000)
     source, split = dataset_source(dataset, args.frames_per_cell)
     schedules = [preset_schedule(args.preset, args.epochs, args.batch_size, seed) for seed in args.seeds]
     protocol = {name: value for name, value in source.description.items() if name != "augmentation"}
     protocol |= {"preset": args.preset, "epochs": schedules[0].epochs, "batch_size": schedules[0].batch_size}
+    protocol["backbone"] = "pooled"
     if not args.dataset:
         del protocol["fingerprint"]  # the generator's last bits depend on the processor
     ablation = stored or Ablation(protocol)
@@ -93,12 +99,14 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
                 continue
             print(f"{stage}, seed {seed}", file=sys.stderr)
             started = time.monotonic()
-            architecture = Architecture(len(source.classes), **modules)  # type: ignore[arg-type]
-            network, provenance = train(frames, architecture, schedule)
+            architecture = Architecture(len(source.classes), **POOLED | modules)  # type: ignore[arg-type]
+            checkpoint = Path(f"{args.output}.{seed}-{list(STAGES).index(stage)}.checkpoint")
+            network, provenance = train(frames, architecture, schedule, checkpoint)
             model = float_model(network, stage, source.classes, provenance)
             classifier = WindowClassifier(model, Settings(device=str(device)), TorchEngine(model, str(device)))
             metrics = headline(score(classifier, dataset, split.test))
             parameters = sum(weights.numel() for weights in network.parameters())
             ablation.runs.append(Run(stage, seed, parameters, time.monotonic() - started, device_name(device), metrics))
             save_ablation(ablation, args.output)
+            checkpoint.unlink()
     return ablation

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.errors import FileError
-from abrnet.evaluation.scoring import Scored, chunks, score
+from abrnet.evaluation.scoring import Scored, chunks, score, warn_of_another_recipe
 from abrnet.evaluation.split import SPLITS, frame_keys, splits_of
 from abrnet.evaluation.tables import markdown, metric_tables
 from abrnet.inference.model_file import Model, load_model
@@ -21,8 +21,10 @@ from abrnet.io.datasets import Dataset, load_dataset
 from abrnet.io.datasets.dataset import Indices
 from abrnet.presentation import printable
 from abrnet_cli import arguments
+from abrnet_cli.file_kinds import npz_with, opening_with
 
 PREDICTIONS_VERSION = 1
+REPORT = opening_with(rb"<!DOCTYPE html>.*?<title>The model ")  # not just any index.html
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     arguments.add_network_options(add)
     add("--save", type=Path, metavar="FILE", help="write each frame's index, split and probabilities to an .npz")
     add("--report", type=Path, metavar="DIR", help="write a self-contained page of figures to DIR/index.html")
+    arguments.add_force_option(add)
     add("--json", action="store_true", help="print one JSON object in place of the tables")
 
 
@@ -41,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
     from abrnet.evaluation.metrics import all_metrics
 
     if args.save:
-        arguments.check_output(args.save, others=[args.dataset, args.model])
+        arguments.check_output(args.save, args.force, [args.dataset, args.model], npz_with("truth", "split"))
     if args.report:
         from abrnet.evaluation.report import report_page
     settings = Settings(**arguments.network_settings(args))
@@ -52,8 +55,9 @@ def run(args: argparse.Namespace) -> int:
     frames, split, left_out = _choose_frames(args, model, dataset)
     if args.report:
         args.report.mkdir(parents=True, exist_ok=True)
-        arguments.check_output(args.report / "index.html", others=[args.dataset, args.model, args.save])
+        arguments.check_output(args.report / "index.html", args.force, [args.dataset, args.model, args.save], REPORT)
 
+    warn_of_another_recipe(model, dataset)
     scored = score(WindowClassifier(model, settings), dataset, frames)
     about = {"dataset": dataset.name, "dataset_kind": dataset.kind.value, "model": model.name, "split": args.split}
     metrics: dict[str, Any] = about | {"frames": len(frames), "left_out": left_out} | all_metrics(scored)

@@ -12,7 +12,7 @@ from abrnet.errors import FileError
 from abrnet.evaluation.tables import HEADLINES, Table, figure_text
 from abrnet.io.atomic import atomic_write
 
-KIND, FORMAT_VERSION = "ablation", 2
+KIND, FORMAT_VERSION = "ablation", 3
 MAX_BYTES = 2**24
 SEEDS = (2026, 891, 2685, 7620, 8387)
 STAGES = {
@@ -59,6 +59,8 @@ def load_ablation(path: Path) -> Ablation:
         ablation = Ablation(dict(stored["protocol"]), [Run(**run) for run in stored["runs"]])
         if version == 1:
             ablation.protocol["preset"] = "paper"  # the only one that there was
+        if version <= 2:
+            ablation.protocol["backbone"] = "strided"
         for run in ablation.runs:
             np.array([run.seed, run.parameters, run.seconds, *(run.metrics[name] for name in HEADLINES)], float)
     except (KeyError, TypeError, ValueError, RecursionError) as error:

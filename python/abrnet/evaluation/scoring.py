@@ -1,14 +1,17 @@
 """Run a dataset through the classifier that the block uses, and keep its answers beside the truth."""
 
+import logging
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from abrnet.inference.model_file import Model
 from abrnet.inference.prediction import Prediction
 from abrnet.inference.windows import WindowClassifier, joined
-from abrnet.io.datasets.dataset import Dataset, Indices
+from abrnet.io.datasets.dataset import Dataset, Indices, Kind
+from abrnet.synth.radioml import RECIPE
 
 CHUNK_WINDOWS = 8192
 
@@ -31,6 +34,14 @@ class Scored:
     @property
     def right(self) -> NDArray[np.bool_]:
         return self.answer == self.truth
+
+
+def warn_of_another_recipe(model: Model, dataset: Dataset) -> None:
+    if model.provenance.get("data") == RECIPE and dataset.kind not in (Kind.REGENERATED, Kind.RML2016_10):
+        logging.warning(
+            "%s looks like %s, but the model %s was trained for RadioML 2016.10a: expect lower accuracy",
+            *(dataset.name, dataset.kind.value, model.name),
+        )
 
 
 def chunks(dataset: Dataset, frames: Indices) -> Iterator[Indices]:

@@ -8,7 +8,8 @@ from typing import Any
 from abrnet.errors import FileError
 from abrnet.io.tensor_file import Arrays, read_tensor_file, write_tensor_file
 
-KIND, FORMAT_VERSION = "model", 1
+# From version 2, the graph that feeds the Bayesian layer may have a third output: the novelty.
+KIND, FORMAT_VERSION = "model", 2
 BUNDLED = {name: Path(__file__).parents[1] / "models" / f"{name}.abrnet" for name in ("radioml", "field")}
 
 

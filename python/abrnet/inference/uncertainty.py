@@ -11,6 +11,20 @@ Floats = NDArray[np.float32]
 # Products this small stay on the calling thread; BLAS would otherwise wake a pool that spins.
 ROWS_PER_PRODUCT, LOGITS_PER_PRODUCT = 16, 120
 TINY = np.float32(1e-30)
+# Less would square to denormals; more would let rounding choose the label.
+LEAST_NOVELTY, MOST_NOVELTY = 1e-12, 0.99
+# Mixing in the prior parts the draws of a confident answer, but hardly those of a doubtful one. Tilting the logits
+# does the reverse. With this deviation, either way mutual information comes to about twice a small novelty.
+TILT = 2
+
+
+def prior_draws(draws: int, classes: int) -> Floats:
+    """What untrained weights answer, [draws, classes]: each draw is sure of another class, and their mean is uniform.
+
+    They are stratified, not random, so that mixing them in favours no class.
+    """
+    edges = np.arange(draws + 1)[:, None] * classes / draws - np.arange(classes)
+    return (np.diff(edges.clip(0, 1), axis=0) * draws / classes).astype(np.float32)
 
 
 class MonteCarloHead:
@@ -21,9 +35,14 @@ class MonteCarloHead:
         weights = mean + spread * np.random.default_rng(seed).standard_normal((draws, *mean.shape), np.float32)
         self.weights = np.concatenate(weights[:, :-1].transpose(0, 2, 1)).copy("C")  # [draws * classes, inputs]
         self.bias = weights[:, -1, :, None]
+        self.prior = prior_draws(draws, mean.shape[1])[:, :, None]
+        self.tilt = TILT * (self.prior - self.prior.mean(axis=0)) * np.float32(mean.shape[1] ** 0.5)
 
-    def sample(self, base: Floats, hidden: Floats) -> Floats:
-        """Class probabilities, [draws, classes, rows]. With rows last, every reduction runs over whole vectors."""
+    def sample(self, base: Floats, hidden: Floats, novelty: Floats | None = None) -> Floats:
+        """Class probabilities, [draws, classes, rows]. With rows last, every reduction runs over whole vectors.
+
+        `novelty`, [rows, 1], is the share of each draw that comes from the prior, since no training data bears on it.
+        """
         if spare := -len(hidden) % ROWS_PER_PRODUCT:
             hidden = np.concatenate([hidden, np.zeros((spare, hidden.shape[1]), np.float32)])
         tiles = hidden.reshape(-1, ROWS_PER_PRODUCT, hidden.shape[1]).transpose(0, 2, 1)
@@ -33,10 +52,17 @@ class MonteCarloHead:
             np.matmul(self.weights[block], tiles, out=products[block].transpose(1, 0, 2))
         logits = products.reshape(*self.bias.shape[:2], len(hidden))[:, :, : len(base)] + self.bias
         logits += np.ascontiguousarray(base.T)
+        share = None if novelty is None else novelty[:, 0].clip(LEAST_NOVELTY, MOST_NOVELTY)
+        if share is not None:
+            logits += self.tilt * np.sqrt(share)
         logits -= logits.max(axis=1, keepdims=True)
         np.maximum(logits, -40, out=logits)  # smaller probabilities square to denormals, which are slow
         np.exp(logits, out=logits)
-        logits /= logits.sum(axis=1, keepdims=True)
+        if share is None:
+            logits /= logits.sum(axis=1, keepdims=True)
+        else:
+            logits *= (1 - share) / logits.sum(axis=1, keepdims=True)
+            logits += self.prior * share
         return logits
 
 

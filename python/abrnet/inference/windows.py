@@ -34,5 +34,4 @@ class WindowClassifier:
         if len(windows) > self.chunk:
             return joined([self.classify(windows[i : i + self.chunk]) for i in range(0, len(windows), self.chunk)])
         scaled, usable = unit_power(windows)
-        base, hidden = self.engine(scaled.view(np.float32))
-        return summarise(self.head.sample(base, hidden), usable)
+        return summarise(self.head.sample(*self.engine(scaled.view(np.float32))), usable)

@@ -20,5 +20,11 @@ class Convolution(nn.Conv1d):
 
 
 def time_average(maps: Tensor) -> Tensor:
-    """To [N, C]. Exported as a pool it reads the convolutions' layout; `mean` costs a transpose."""
+    """To [N, C]. Exported as a pool it reads the convolutions' layout; `mean` costs a transpose, but trains faster."""
+    if maps.requires_grad and not torch.compiler.is_exporting():
+        return maps.mean((2, 3))
     return functional.avg_pool2d(maps, (1, maps.shape[-1])).flatten(1)
+
+
+def time_maximum(maps: Tensor) -> Tensor:
+    return functional.max_pool2d(maps, (1, maps.shape[-1])).flatten(1)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ from torch import Tensor, nn
 from abrnet.nn.align import RadioAlign
 from abrnet.nn.attention import RowFilters, ScaleAttention
 from abrnet.nn.bayesian import Head
-from abrnet.nn.maps import Convolution, time_average
+from abrnet.nn.maps import Convolution, time_average, time_maximum
 
 
 @dataclass(frozen=True)
@@ -24,13 +23,22 @@ class Architecture:
     bayesian: bool = True
     filters: int = 16
     fused: int = 32
-    # Each stage halves the length, so most parameters sit where they are used least often.
-    stages: Sequence[int] = (48, 64, 96, 160)
+    # Each stage halves the length. A strided one is given by its channels alone, and a pooled one by its channels and
+    # then the taps of each convolution. Only a strided backbone has `fused` and `depth`.
+    stages: Sequence[Any] = (48, 64, 96, 160)
     depth: int = 1  # residual convolutions in each stage
     features: int = 256
     hidden: int = 128
 
+    @property
+    def pooled(self) -> bool:
+        return not isinstance(self.stages[0], int)
 
+
+# Convolutions of stride 1 treat every symbol timing alike, and so learn far more from a fixed set of frames. The
+# default, strided table must learn each timing apart, but runs at line rate.
+POOLED: dict[str, Any] = {"stages": ((64, 3, 3, 3), (64, 3, 3, 3), (128, 3, 1))}
+POOLED_DROPOUT = 0.1
 # The teacher of the bundled `radioml` model.
 WIDE: dict[str, Any] = {"filters": 32, "fused": 96, "stages": (96, 128, 192, 256), "depth": 2}
 
@@ -46,15 +54,18 @@ def normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> 
 
 
 class ResidualStage(nn.Module):
-    def __init__(self, inputs: int, outputs: int, depth: int) -> None:
+    """Halves the length, by an average or by the first convolution's stride. The other convolutions are residual."""
+
+    def __init__(self, inputs: int, outputs: int, taps: Sequence[int], pooled: bool) -> None:
         super().__init__()
-        self.shorten = normalised_conv(inputs, outputs, 3, stride=2)
-        self.residuals = nn.ModuleList(normalised_conv(outputs, outputs, 3) for _ in range(depth))
+        self.pool = nn.AvgPool2d((1, 2)) if pooled else nn.Identity()
+        self.shorten = normalised_conv(inputs, outputs, taps[0], stride=1 if pooled else 2)
+        self.residuals = nn.ModuleList(normalised_conv(outputs, outputs, kernel) for kernel in taps[1:])
 
     def forward(self, maps: Tensor) -> Tensor:
-        maps = self.shorten(maps).relu()
+        maps = self.shorten(self.pool(maps)).relu_()
         for residual in self.residuals:
-            maps = (maps + residual(maps)).relu()
+            maps = residual(maps).add_(maps).relu_()
         return maps
 
 
@@ -66,15 +77,29 @@ class ABRNet(nn.Module):
         self.architecture = a = architecture
         self.align = RadioAlign() if a.align else nn.Identity()
         self.stem = ScaleAttention(a.filters) if a.attention else RowFilters((5,), a.filters)
-        self.iq_fusion = nn.Sequential(normalised_conv(2 * a.filters, a.fused, 2, stride=2), nn.ReLU())
-        self.backbone = nn.Sequential(*(ResidualStage(i, o, a.depth) for i, o in pairwise((a.fused, *a.stages))))
-        self.project = nn.Sequential(nn.Linear(a.stages[-1], a.features), nn.ReLU())
+        self.iq_fusion: nn.Module
+        self.project: nn.Module
+        if a.pooled:
+            table, inputs = a.stages, 2 * a.filters
+            self.iq_fusion = nn.Identity()  # the first stage does it
+        else:
+            table, inputs = [(width, *[3] * (1 + a.depth)) for width in a.stages], a.fused
+            self.iq_fusion = nn.Sequential(normalised_conv(2 * a.filters, a.fused, 2, stride=2), nn.ReLU())
+        self.backbone = nn.Sequential()
+        for width, *taps in table:
+            self.backbone.append(ResidualStage(inputs, width, taps, a.pooled))
+            inputs = width
+        if a.pooled:
+            self.project = nn.Dropout(POOLED_DROPOUT)
+        else:
+            self.project = nn.Sequential(nn.Linear(inputs, a.features), nn.ReLU())
         self.head = Head(a.features, a.classes, a.hidden, a.bayesian)
 
     def embed(self, iq: Tensor) -> Tensor:
-        """The global feature vector, [N, features]."""
+        """The global feature vector, [N, features]. A pooled backbone's is each last channel's mean and maximum."""
         maps = self.backbone(self.iq_fusion(self.stem(self.align(iq))))
-        return self.project(time_average(maps))
+        summary = time_average(maps)
+        return self.project(torch.cat([summary, time_maximum(maps)], 1) if self.architecture.pooled else summary)
 
     def forward(self, iq: Tensor, draws: int) -> tuple[Tensor, Tensor]:
         """Return logits [draws, N, classes] and the KL term."""

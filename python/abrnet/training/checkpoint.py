@@ -1,6 +1,7 @@
 """Training state on disk: safetensors, replaced atomically, never a pickle."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,11 @@ import torch
 from torch import Tensor
 
 from abrnet.errors import FileError
-from abrnet.io.tensor_file import read_tensor_file, write_tensor_file
+from abrnet.io.tensor_file import Arrays, read_tensor_file, write_tensor_file
+from abrnet.training.schedule import Schedule
 
-KIND, FORMAT_VERSION = "checkpoint", 1
+KIND, FORMAT_VERSION = "checkpoint", 2
+ADVICE = "give the options that it was begun with, or delete it to start afresh"
 
 State = dict[str, dict[str, Tensor]]
 
@@ -20,13 +23,28 @@ def save_checkpoint(path: Path, run: dict[str, Any], progress: dict[str, Any], s
     write_tensor_file(path, KIND, FORMAT_VERSION, {"run": run, "progress": progress}, arrays)
 
 
+def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
+    header, arrays = read_tensor_file(path, KIND, FORMAT_VERSION)
+    schedule = header.setdefault("run", {}).get("schedule", {})
+    if "halve_every" in schedule:  # version 1
+        schedule |= {"step_every": schedule.pop("halve_every"), "step_factor": 0.5}
+    return header, arrays
+
+
+def as_begun(schedule: Schedule, path: Path) -> Schedule:
+    """A run ends with the steps and warm-up that it began with. No option sets these, and releases differ in them."""
+    stored = _read(path)[0]["run"].get("schedule", {})
+    kept = stored.keys() & {"step_every", "step_factor", "kl_warmup_epochs"}
+    return replace(schedule, **{name: stored[name] for name in kept})
+
+
 def load_checkpoint(path: Path, run: dict[str, Any]) -> tuple[dict[str, Any], State]:
     """Return the progress and state, if `run` describes the same training that wrote them."""
-    header, arrays = read_tensor_file(path, KIND, FORMAT_VERSION)
-    stored = header.get("run", {})
+    header, arrays = _read(path)
+    stored = header["run"]
     differing = [key for key, value in json.loads(json.dumps(run)).items() if stored.get(key) != value]
     if differing:
-        raise FileError(path, f"it is of a run that differs in {' and '.join(differing)}; delete it to start afresh")
+        raise FileError(path, f"it is of a run that differs in {' and '.join(differing)}; {ADVICE}")
     state: State = {}
     for key, array in arrays.items():
         part, _, name = key.partition("/")

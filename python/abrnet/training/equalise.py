@@ -30,13 +30,18 @@ def equalised(network: ABRNet, windows: Tensor) -> ABRNet:
     """A copy that computes the same function, since a positive scale passes through ReLU."""
     copy = deepcopy(network.eval())
     maps = network.iq_fusion(network.stem(network.align(windows)))
-    scales = _scales(maps)
-    _rescale(copy.iq_fusion[0], torch.ones(1), scales)
+    pooled, scales = network.architecture.pooled, torch.ones(1)
+    if not pooled:
+        scales = _scales(maps)
+        _rescale(copy.get_submodule("iq_fusion.0"), torch.ones(1), scales)
     for stage, changed in zip(network.backbone, copy.backbone, strict=True):
-        shortened, maps = stage.get_submodule("shorten")(maps).relu(), stage(maps)
+        shortened, maps = stage.get_submodule("shorten")(stage.get_submodule("pool")(maps)).relu(), stage(maps)
         incoming, scales = scales, _scales(shortened, maps)  # the skip connection ties the two together
+        if pooled and stage is network.backbone[-1]:
+            scales = torch.ones(1)  # its channels are the features themselves
         _rescale(changed.get_submodule("shorten"), incoming, scales)
         for residual in changed.get_submodule("residuals").children():
             _rescale(residual, scales, scales)
-    copy.get_parameter("project.0.weight").mul_(scales)
+    if not pooled:
+        copy.get_parameter("project.0.weight").mul_(scales)
     return copy

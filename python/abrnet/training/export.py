@@ -15,11 +15,15 @@ from abrnet.inference.model_file import Model
 from abrnet.inference.torch_engine import DeployedNetwork
 from abrnet.io.tensor_file import MAX_BYTES, Arrays
 from abrnet.nn.network import ABRNet
+from abrnet.nn.novelty import Novelty
 from abrnet.training.equalise import equalised
 from abrnet.training.packing import float_model, packed_weights
 from abrnet.training.quantise import quantise
 
 CALIBRATION_WINDOWS = 2048
+# The paper's KL weight gives the spread that 2,000 examples would leave, alike for all inputs, and that would hide
+# a faint novelty. This narrows it to that of 200,000.
+SPREAD_BESIDE_NOVELTY = 0.1
 
 
 def to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
@@ -53,12 +57,16 @@ def export_network(
     windows: Tensor,
     provenance: dict[str, Any],
     mode: str = "window",
+    novelty: Novelty | None = None,
 ) -> Model:
     """`windows` are [N, 2, 128] inputs like the training ones; the int8 ranges are fitted to some of them."""
     chosen = np.random.default_rng(0).permutation(len(windows))[:CALIBRATION_WINDOWS]
     rows = windows[chosen].transpose(1, 2).flatten(1)
-    graph = to_onnx(DeployedNetwork(equalised(network, windows[chosen]), mode), rows[:8])
+    graph = to_onnx(DeployedNetwork(equalised(network, windows[chosen]), mode, novelty), rows[:8])
     quantise(graph, rows.numpy())
     model = float_model(network, name, classes, provenance, mode)
     model.arrays |= packed("network", network, graph)
+    if novelty is not None:
+        model.arrays |= packed_weights("novelty", novelty)
+        model.arrays["posterior/spread"] *= SPREAD_BESIDE_NOVELTY
     return model

@@ -15,12 +15,13 @@ from torch import Tensor, distributed, nn
 from tqdm import tqdm
 
 from abrnet.errors import SettingError
-from abrnet.training.checkpoint import load_checkpoint, save_checkpoint
+from abrnet.training.checkpoint import as_begun, load_checkpoint, save_checkpoint
 from abrnet.training.schedule import Schedule
 from abrnet.training.step import Stepper
 
 Examples = tuple[Tensor, Tensor]  # inputs and class indices
 AVERAGED_SHARE = 0.1  # of the epochs, at the end
+PREDICTION_BATCH = 256  # its activations stay in the cache
 
 
 def training_device() -> torch.device:
@@ -66,7 +67,8 @@ def _check_ranks(schedule: Schedule, epoch: int, device: torch.device) -> None:
 def predict(network: nn.Module, inputs: Tensor, draws: int = 10) -> Tensor:
     """Mean class probabilities, on the CPU."""
     device = next(network.eval().parameters()).device
-    return torch.cat([network(batch.to(device), draws)[0].softmax(-1).mean(0).cpu() for batch in inputs.split(2048)])
+    batches = inputs.split(PREDICTION_BATCH)
+    return torch.cat([network(batch.to(device), draws)[0].softmax(-1).mean(0).cpu() for batch in batches])
 
 
 def _made_ahead(make: Callable[[int], Examples], epochs: range, workers: int) -> Iterator[Examples]:
@@ -109,6 +111,8 @@ def fit(
     """
     device = training_device()
     rank, ranks = rank_and_ranks()
+    if checkpoint and checkpoint.exists():
+        schedule = as_begun(schedule, checkpoint)
     run = run | {"schedule": asdict(schedule)}
     step = Stepper(network.to(device), schedule, teacher and teacher.to(device).eval())
     kept = deepcopy(network)
@@ -126,10 +130,11 @@ def fit(
     epochs = range(progress["epoch"], schedule.epochs)
     workers = max(1, (os.cpu_count() or 1) - 3) if device.type == "cuda" else 1
     layout = "{l_bar}{bar}| epoch {n:.1f}/{total} [{elapsed}<{remaining}{postfix}]"
-    with tqdm(total=schedule.epochs, initial=epochs.start, bar_format=layout, disable=rank > 0, mininterval=1) as bar:
+    hidden = True if rank > 0 else None  # None: unless on a terminal
+    with tqdm(total=schedule.epochs, initial=epochs.start, bar_format=layout, disable=hidden, mininterval=1) as bar:
         for epoch, examples in zip(epochs, _made_ahead(examples_for, epochs, workers), strict=True):
             _train_epoch(step, examples, epoch, bar)
-            if schedule.halve_every is None:
+            if schedule.step_every is None:
                 averaged = max(1, epoch + 1 - int(schedule.epochs * (1 - AVERAGED_SHARE)))
                 for mean, latest in zip(kept.state_dict().values(), network.state_dict().values(), strict=True):
                     mean.copy_(mean + (latest - mean) / averaged)

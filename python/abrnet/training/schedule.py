@@ -17,14 +17,15 @@ class Schedule:
     learning_rate: float = 3e-3
     weight_decay: float = 0.02
     kl_warmup_epochs: float = 30
-    # The paper's way: Adam with L2 decay, the rate halved every so many epochs, and the best epoch kept.
+    # The paper's way: Adam with L2 decay, the rate cut by a factor every so many epochs, and the best epoch kept.
     # With None: AdamW, a cosine, and the average of the last epochs' weights.
-    halve_every: int | None = None
+    step_every: int | None = None
     seed: int = 0
+    step_factor: float = 0.1
 
     def rate_at(self, epoch: float) -> float:
-        if self.halve_every:
-            return self.learning_rate * 0.5 ** (epoch // self.halve_every)
+        if self.step_every:
+            return self.learning_rate * self.step_factor ** (epoch // self.step_every)
         done = epoch / self.epochs
         return self.learning_rate * min(1.0, 0.02 + done / 0.03) * (0.505 + 0.495 * math.cos(math.pi * done))
 
@@ -32,9 +33,9 @@ class Schedule:
         return KL_WEIGHT * min(1.0, epoch / self.kl_warmup_epochs)
 
 
-def paper_schedule(epochs: int = 100, batch_size: int = 512, seed: int = 0) -> Schedule:
-    """The paper's protocol, which leaves these two numbers open. A shorter run keeps its proportions."""
-    return Schedule(epochs, batch_size, 1e-3, 1e-4, min(30, 0.3 * epochs), max(1, epochs // 5), seed)
+def paper_schedule(epochs: int = 20, batch_size: int = 128, seed: int = 0) -> Schedule:
+    """The paper's Table 3, which leaves these two numbers and the step open."""
+    return Schedule(epochs, batch_size, 1e-3, 1e-4, 30, math.ceil(0.7 * epochs), seed)
 
 
 def cosine_schedule(epochs: int = 90, batch_size: int = 2048, seed: int = 0) -> Schedule:
@@ -45,7 +46,7 @@ def cosine_schedule(epochs: int = 90, batch_size: int = 2048, seed: int = 0) -> 
 PRESETS: dict[str, Callable[..., Schedule]] = {
     "paper": paper_schedule,
     "cosine": cosine_schedule,
-    AUGMENTED: partial(cosine_schedule, epochs=50, batch_size=256),
+    AUGMENTED: partial(cosine_schedule, epochs=30, batch_size=128),
 }
 
 

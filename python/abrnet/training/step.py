@@ -30,7 +30,7 @@ class Stepper:
             network.parameters(),
             self.rate,
             weight_decay=schedule.weight_decay,
-            decoupled_weight_decay=schedule.halve_every is None,
+            decoupled_weight_decay=schedule.step_every is None,
             fused=True,
             capturable=self.graphed,
         )

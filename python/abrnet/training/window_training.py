@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from abrnet.dsp import Samples
 from abrnet.dsp.windows import unit_power
@@ -18,15 +19,17 @@ from abrnet.io.datasets import Dataset
 from abrnet.io.tensor_file import Arrays
 from abrnet.labels import NOISE, RADIOML_CLASSES, UNKNOWN, WINDOW
 from abrnet.nn.network import ABRNet, Architecture, as_input
+from abrnet.nn.novelty import Novelty
 from abrnet.synth.radioml import RECIPE, generate_windows
 from abrnet.training.augmentation import AUGMENTATION, augmented
-from abrnet.training.loop import Examples, fit, training_device
+from abrnet.training.loop import PREDICTION_BATCH, Examples, fit, training_device
 from abrnet.training.schedule import AUGMENTED, Schedule
 
 VARIED_SHARE = 0.25
 # These keep their draws apart from each other, and from what `abrnet generate` makes of any seed.
 TRAINING_STREAM, VALIDATION_STREAM, AUGMENTATION_STREAM = 1, 2, 3
 MAX_WINDOWS = 4_000_000  # held in memory, at 1 KiB each
+NOVELTY_WINDOWS = 20_000  # 80 for each feature, and 200 beyond the last quantile
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,18 @@ def augmented_source(source: Source, schedule: Schedule) -> Source:
         return augmented(examples, clean, epoch / schedule.epochs, rng)
 
     return replace(source, examples_for=examples_for, description=source.description | {"augmentation": AUGMENTATION})
+
+
+@torch.no_grad()
+def fitted_novelty(network: ABRNet, source: Source) -> Novelty:
+    """`source` is not augmented: what is familiar is the data as it comes."""
+
+    def features(inputs: Tensor, most: int) -> Tensor:
+        chosen = np.random.default_rng(0).permutation(len(inputs))[:most]
+        return torch.cat([network.embed(batch.cpu()) for batch in inputs[chosen].split(PREDICTION_BATCH)])
+
+    training, held_out = source.examples_for(0)[0], source.validation[0]
+    return Novelty.fitted(features(training, NOVELTY_WINDOWS), features(held_out, NOVELTY_WINDOWS))
 
 
 def train(

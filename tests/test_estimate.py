@@ -68,6 +68,12 @@ def test_the_deviation_is_that_of_the_outermost_tone(label, tones, index, bt, sn
     assert found.deviation == pytest.approx(deviation, rel=0.1)
 
 
+def test_gfsk_of_a_low_index_is_keyed_faster_than_its_band_is_wide(rng):
+    found = measure(fsk(rng.choice([-1.0, 1.0], 5000), 0.16, 0.3), "GFSK", 14, rng)
+    assert found.symbol_rate == pytest.approx(1, rel=2e-3)
+    assert found.deviation == pytest.approx(0.16, rel=0.1)
+
+
 @pytest.mark.parametrize("stretch", [0, 3])
 @pytest.mark.parametrize("data", [*DATA, "pwm", "ppm"])
 def test_ook_gives_its_shortest_pulse_and_its_carrier(data, stretch, rng):

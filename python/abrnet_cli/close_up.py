@@ -73,7 +73,7 @@ def _title(result: Result) -> str:
         "rolloff" in result and f"roll-off {result['rolloff']:.2f}",
         "sideband" in result and f"{result['sideband']} sideband",
     )
-    return ", ".join(filter(None, parts))
+    return ", ".join(part for part in parts if part)
 
 
 def _draw_spectrum(axes: Axes, result: Result, samples: Samples) -> None:

@@ -32,6 +32,7 @@ LOUDEST_BIN = 5.0  # times its cell's mean: a tone must not pass for many freque
 CARRIER_REACH = 0.04  # of the tuned rate, from the middle of the band
 TONE_SHARE = 0.08
 _MARKS = (0.05, 0.25, 0.56, 1, 2)  # in symbol rates from the carrier
+PHASE_MULTIPLIERS = (2.5, 3.1)  # for indices from 0.28 to 0.45
 TIMING_HEIGHT = 40.0  # of the line, in each stretch that gets a timing phase of its own
 
 
@@ -172,6 +173,16 @@ def find_clock(spectrum: Samples, noise: Values | float, length: int, real: bool
 def pulse_clock(tuned: Tuned) -> Clock | None:
     """Of a linear modulation, or of FSK whose index is so low that it nearly is one."""
     return find_clock(tuned.spectrum, tuned.noise_density, len(tuned.samples))
+
+
+def low_index_clock(tuned: Tuned) -> Clock | None:
+    """Of GFSK whose index is below a half. Multiplying its phase brings that near 1, where the line is strongest."""
+    phase = np.cumsum(tuned.frequency - tuned.frequency.mean(), dtype=np.float64)
+    for multiplier in PHASE_MULTIPLIERS:
+        spectrum = tuned.spectrum_of(phasor(2 * np.pi * multiplier * phase))
+        if clock := find_clock(spectrum, 2 * tuned.noise_density, len(phase)):
+            return clock
+    return None
 
 
 def frequency_clock(tuned: Tuned) -> Clock | None:

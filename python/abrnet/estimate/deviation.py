@@ -70,7 +70,8 @@ def random_tones(frequencies: Values, count: int) -> Tones | None:
     own, *shared = (float(swing[lag:] @ swing[: len(swing) - lag]) / len(swing) for lag in range(6))
     chance = 3 / np.sqrt(len(swing))
     variance = own + 2 * shared[0] + (2 * shared[1] if abs(shared[1]) > chance * own else 0)
-    if variance <= 0 or max(map(abs, shared[2:])) > (0.06 + chance) * own:
+    # A line code without DC hardly walks at all, and a preamble shows as a lasting correlation.
+    if variance <= 0.6 * own or max(map(abs, shared[2:])) > 0.02 * variance + chance * own:
         return None
     return Tones(centre, float(np.sqrt(variance * 3 * (count - 1) / (count + 1))))
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from abrnet.dsp import Samples
 from abrnet.estimate import carrier, deviation, shape
-from abrnet.estimate.clock import LEAST_SYMBOLS, Clock, frequency_clock, pulse_clock
+from abrnet.estimate.clock import LEAST_SYMBOLS, Clock, frequency_clock, low_index_clock, pulse_clock
 from abrnet.estimate.parameters import Parameters
 from abrnet.estimate.runs import find_keying
 from abrnet.estimate.tuned import Tuned
@@ -68,13 +68,19 @@ def _frequency_keyed(tuned: Tuned, label: str) -> Parameters:
     if (keying := find_keying(tuned.frequency[tuned.steady])) and keying.carries_data and keying.on_grid:
         rate = clock.rate if clock and abs(clock.rate / keying.rate - 1) < SAME_RATE else keying.rate
         return Parameters((keying.low + keying.high) / 2, rate, (keying.high - keying.low) / 2)
-    pair = carrier.line_pair(tuned) if TONES.get(label, 2) == 2 else None
+    is_binary = TONES.get(label, 2) == 2
+    pair = carrier.line_pair(tuned) if is_binary else None
     if pair and (clock is None or abs(clock.rate / pair[1] - 1) < SAME_RATE):
         return Parameters(*pair, deviation=pair[1] / 4)
+    if clock:
+        return found
     # In noise, FSK of a low index is better taken for a linear modulation, whose pulses peak between the symbols.
-    if clock is None and (clock := pulse_clock(tuned)) and clock.rate > LOW_INDEX_RATE:
+    if (clock := pulse_clock(tuned)) and clock.rate > LOW_INDEX_RATE:
         return _read_tones(tuned, label, clock, 0.5 / clock.rate - 0.5)
-    return found
+    if is_binary and (clock := low_index_clock(tuned)):
+        found = _read_tones(tuned, label, clock, 0.5 / clock.rate - 0.5)
+    # Multiplying the phase of tones makes lines too, so the index must be one of those that were sought.
+    return found if clock and found.deviation and 0.1 < found.deviation / clock.rate < 0.3 else Parameters()
 
 
 def _am(tuned: Tuned, label: str) -> Parameters:

@@ -166,7 +166,7 @@ class ExtractWriter:
         self._open: dict[Hashable, _Extract] = {}
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._used = sum(path.stat().st_size for path in self.folder.glob("*.sigmf-*"))
+            self._used: float = sum(path.stat().st_size for path in self.folder.glob("*.sigmf-*"))
         except OSError as error:
             raise FileError(self.folder, f"cannot be a folder of extracts: {error.strerror}") from error
         if not os.access(self.folder, os.W_OK | os.X_OK):

@@ -166,7 +166,8 @@ class ExtractWriter:
         self._open: dict[Hashable, _Extract] = {}
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._used: float = sum(path.stat().st_size for path in self.folder.glob("*.sigmf-*"))
+            counted = self.folder.glob("*.sigmf-*") if max_bytes < math.inf else ()
+            self._used: float = sum(path.stat().st_size for path in counted)
         except OSError as error:
             raise FileError(self.folder, f"cannot be a folder of extracts: {error.strerror}") from error
         if not os.access(self.folder, os.W_OK | os.X_OK):

@@ -26,7 +26,7 @@ from abrnet.io.tensor_file import read_tensor_file
 from abrnet.nn.network import Architecture
 from abrnet.synth.radioml import regenerated_dataset
 from abrnet.training import loop, window_training
-from abrnet.training.augmentation import augmented
+from abrnet.training.augmentation import Augmenter
 from abrnet.training.schedule import Schedule, paper_schedule, preset_schedule
 from abrnet.training.window_training import augmented_source, dataset_source, recipe_source, train
 from abrnet_cli.main import main
@@ -150,28 +150,38 @@ def test_fresh_frames_and_averaged_weights_resume_too_but_not_as_another_run(tmp
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
 
 
-@pytest.mark.parametrize(
-    ("progress", "rows", "forms"), [(0, {1, 3}, 68), (0.5, {0, 1, 2, 3}, 68), (0.8, {0, 1, 2, 3}, 17)]
-)
-def test_augmentation_shifts_always_flips_until_late_and_starts_with_clean_frames(progress, rows, forms):
-    labels, frame = torch.arange(4).repeat(500), np.arange(1, 257, dtype=np.float32).reshape(2, 128)
-    inputs = torch.from_numpy(frame) * (1 + labels[:, None, None])
-    varied, answers = augmented((inputs, labels), labels.numpy() % 2 == 1, progress, np.random.default_rng(0))
-    assert (len(answers), set(answers.tolist())) == (2000, rows)
-    shifted = [np.pad(frame, [(0, 0), (8, 8)])[:, start : start + 128] for start in range(17)]
-    possible = [sign * form[:, ::way] for sign in (1, -1) for way in (1, -1) for form in shifted][:forms]
-    found = (varied / (1 + answers[:, None, None])).numpy()
-    np.testing.assert_array_equal(np.unique(found, axis=0), np.unique(possible, axis=0))
+@pytest.mark.parametrize(("progress", "forms"), [(0, {1: 72}), (0.5, {0: 72, 1: 72}), (0.8, {0: 9, 1: 9})])
+def test_augmentation_shifts_always_turns_until_late_and_starts_with_clean_frames(progress, forms):
+    labels, frame = torch.arange(2).repeat(1000), np.arange(1, 257, dtype=np.float32).reshape(2, 128)
+    augmenter = Augmenter((torch.from_numpy(frame).repeat(2000, 1, 1), labels), labels.numpy())
+    varied, answers = augmenter(progress, np.random.default_rng(0))
+    assert (len(answers), set(answers.tolist())) == (2000, set(forms))
+    shifted = [np.pad(frame[0] + 1j * frame[1], 4)[start : start + 128] for start in range(9)]
+    possible = [turn * form[::way] for turn in (1, 1j, -1, -1j) for way in (1, -1) for form in shifted]
+    for label, count in forms.items():
+        found = torch.complex(*varied[answers == label].unbind(1)).numpy()
+        assert set(map(tuple, found)) == set(map(tuple, possible[:count]))
 
 
-def test_augmented_training_starts_on_the_higher_snr_labels_and_resumes_only_as_itself(tmp_path):
+def test_renoised_frames_are_new_and_as_noisy_as_those_that_they_replace_whatever_the_labels_say():
+    rng, shares = np.random.default_rng(0), np.array([0.1, 0.5, 1]).repeat(400)
+    noise, white = rng.standard_normal((2, 1200, 256)).view(complex) / 2**0.5
+    frames = [shares[:, None] ** 0.5 * signal + (1 - shares[:, None]) ** 0.5 * noise for signal in (1, white)]
+    examples = window_training.as_examples(np.complex64(np.concatenate(frames)), np.arange(2).repeat(1200))
+    found = Augmenter(examples, np.tile([3, 7, 8], 2).repeat(400)).renoised(np.arange(2400), rng)
+    changed = (found != examples[0]).any(2).any(1).view(6, 400).float().mean(1)
+    assert changed.tolist() == pytest.approx([0.75, 0.75, 0, 0, 0, 0], abs=0.06)  # white signals hide their noise
+    assert (found[:1200, 0].view(3, -1).mean(1) ** 2).tolist() == pytest.approx([0.1, 0.5, 1], abs=0.01)
+    assert found.square().sum(1).mean(1).tolist() == pytest.approx([1] * 2400, abs=1e-4)
+
+
+def test_augmented_training_keeps_its_snr_labels_past_empty_frames_and_resumes_only_as_itself(tmp_path):
     arrays, schedule = easy_arrays(), Schedule(10, 32, 0.02)
     arrays["iq"][::7] = 0
     dataset = from_arrays("easy", **arrays)
     plain, split = dataset_source(dataset)
     kept = split.train[split.train % 7 != 0]
-    assert plain.clean[dataset.snr[kept] >= 16].all()
-    assert not plain.clean[dataset.snr[kept] == 12].any()
+    assert plain.snr.tolist() == dataset.snr[kept].tolist()
 
     source, checkpoint = augmented_source(plain, schedule), tmp_path / "state"
     with pytest.raises(InterruptedError):

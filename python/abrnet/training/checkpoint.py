@@ -10,7 +10,7 @@ from torch import Tensor
 
 from abrnet.errors import FileError
 from abrnet.io.tensor_file import Arrays, read_tensor_file, write_tensor_file
-from abrnet.training.schedule import Schedule
+from abrnet.training.schedule import AUGMENTATION, Schedule
 
 KIND, FORMAT_VERSION = "checkpoint", 2
 ADVICE = "give the options that it was begun with, or delete it to start afresh"
@@ -28,6 +28,8 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
     schedule = header.setdefault("run", {}).get("schedule", {})
     if "halve_every" in schedule:  # version 1
         schedule |= {"step_every": schedule.pop("halve_every"), "step_factor": 0.5}
+        if header["run"].get("augmentation"):
+            header["run"]["augmentation"] = AUGMENTATION  # its remaining epochs are varied in today's way
     return header, arrays
 
 

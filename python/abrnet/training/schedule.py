@@ -8,6 +8,8 @@ from functools import partial
 KL_WEIGHT = 5e-4
 TRAINING_DRAWS = 3
 AUGMENTED = "augmented"  # the preset that also varies a dataset's frames
+# Names what it does to them, so that a run is never resumed under another recipe.
+AUGMENTATION = "clean first, renoised, shifted, turned"
 
 
 @dataclass(frozen=True)

@@ -21,9 +21,9 @@ from abrnet.labels import NOISE, RADIOML_CLASSES, UNKNOWN, WINDOW
 from abrnet.nn.network import ABRNet, Architecture, as_input
 from abrnet.nn.novelty import Novelty
 from abrnet.synth.radioml import RECIPE, generate_windows
-from abrnet.training.augmentation import AUGMENTATION, augmented
+from abrnet.training.augmentation import Augmenter
 from abrnet.training.loop import PREDICTION_BATCH, Examples, fit, training_device
-from abrnet.training.schedule import AUGMENTED, Schedule
+from abrnet.training.schedule import AUGMENTATION, AUGMENTED, Schedule
 
 VARIED_SHARE = 0.25
 # These keep their draws apart from each other, and from what `abrnet generate` makes of any seed.
@@ -41,7 +41,7 @@ class Source:
     validation: Examples
     description: dict[str, Any]
     arrays: Arrays = field(default_factory=dict)  # for the model to carry
-    clean: NDArray[np.bool_] | None = None  # of a dataset: which examples have the higher SNR labels
+    snr: NDArray[np.int64] | None = None  # of a dataset: each example's SNR label
 
 
 def as_examples(windows: Samples, labels: NDArray[np.int64]) -> Examples:
@@ -90,19 +90,19 @@ def dataset_source(dataset: Dataset, frames_per_cell: int | None = None) -> tupl
     }
     frames = split.train[usable_rows.numpy() // dataset.windows_per_frame]
     resident, snr = (inputs.to(training_device()), torch.from_numpy(dataset.labels[frames])), dataset.snr[frames]
-    return Source(dataset.classes, lambda _: resident, validation, description, arrays, snr >= np.median(snr)), split
+    return Source(dataset.classes, lambda _: resident, validation, description, arrays, snr), split
 
 
 def augmented_source(source: Source, schedule: Schedule) -> Source:
     """A dataset's frames, varied afresh for every epoch."""
-    if (clean := source.clean) is None:
+    if source.snr is None:
         raise SettingError(f"--preset {AUGMENTED} is for a dataset; generated frames are new in every epoch already")
     inputs, labels = source.examples_for(0)
-    examples = inputs.cpu(), labels
+    augmenter = Augmenter((inputs.cpu(), labels), source.snr)
 
     def examples_for(epoch: int) -> Examples:
         rng = np.random.default_rng((schedule.seed, AUGMENTATION_STREAM, epoch))
-        return augmented(examples, clean, epoch / schedule.epochs, rng)
+        return augmenter(epoch / schedule.epochs, rng)
 
     return replace(source, examples_for=examples_for, description=source.description | {"augmentation": AUGMENTATION})
 

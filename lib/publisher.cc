@@ -60,6 +60,23 @@ void publisher::send(const pdu_batch& batch) const
         target.post(pdus);
 }
 
+void publisher::forward(const pmt::pmt_t& message)
+{
+    finish_sending();
+    for (const auto& target : d_direct)
+        target.post({ message });
+}
+
+bool publisher::keep_only(const std::vector<long>& ids)
+{
+    finish_sending();
+    const auto is_other = [&](const subscriber& each) {
+        return std::find(ids.begin(), ids.end(), std::get<2>(each.route())) == ids.end();
+    };
+    d_direct.erase(std::remove_if(d_direct.begin(), d_direct.end(), is_other), d_direct.end());
+    return !d_direct.empty();
+}
+
 void publisher::weigh(const pmt::pmt_t& payload, size_t bytes)
 {
     // More than any backlog. A block that stores its messages holds every payload.

@@ -52,14 +52,28 @@ def test_classifiers_share_a_sink(relay):
             head.reset()
 
 
-def test_gnu_radios_blocks_behind_a_shared_filter_miss_nothing():
-    graph, shared, store = gr.top_block(), abrnet.result_filter(), blocks.message_debug()
+@pytest.mark.parametrize("filtered", [False, True])
+def test_one_of_gnu_radios_own_sinks_can_be_shared_too(filtered):
+    graph, store = gr.top_block(), blocks.message_debug()
+    if filtered:
+        graph.msg_connect(shared := abrnet.result_filter(), "pass", store, "store")
     for count in (10, 3000):
         graph.connect(*frames(count), classifier := abrnet.classifier("radioml"))
-        graph.msg_connect(classifier, "out", shared, "in")
-    graph.msg_connect(shared, "pass", store, "store")
+        graph.msg_connect(classifier, "out", *((shared, "in") if filtered else (store, "store")))
     graph.run()
     assert store.num_messages() == 3010
+
+
+def test_gnu_radios_own_publishers_can_share_one_of_our_blocks():
+    graph, bursts, sink = gr.top_block(), abrnet.burst_classifier(), Collector()
+    for count in (1, 3):
+        cutter = pdu.tagged_stream_to_pdu(gr.types.complex_t, "length")
+        tagger = blocks.stream_to_tagged_stream(8, 1, 2000, "length")
+        graph.connect(vector_source(field_signal("QPSK")[: 2000 * count]), blocks.throttle(8, 2e4), tagger, cutter)
+        graph.msg_connect(cutter, "pdus", bursts, "in")
+    graph.msg_connect(bursts, "out", sink, "in")
+    graph.run()
+    assert sink.finished_with == [4]
 
 
 def test_a_loop_back_to_the_classifier_holds_nothing_up():
@@ -94,6 +108,20 @@ def test_stop_delivers_the_last_report(relay):
         sink.results.clear()
 
 
+@pytest.mark.parametrize("relay", [None, "filter"])
+def test_a_pause_leaves_its_report_for_any_subscriber_and_a_stop_leaves_nothing_stale(relay):
+    graph, classifier = live(relay, sink := Subscriber())
+    graph.start()
+    wait_until(lambda: classifier.nitems_read(0) > 50_000)
+    graph.lock()
+    graph.unlock()
+    wait_until(lambda: sink.results and classifier.nitems_read(0) > 20_000)
+    graph.stop()
+    graph.wait()
+    assert sink.results[0]["sample_start"] == 0
+    assert sink.to_basic_block().nmsgs(pmt.intern("in")) == 0
+
+
 def test_a_reader_over_zeromq_misses_nothing_at_lock_and_unlock(tmp_path):
     sink = abrnet.json_sink(f"ipc://{tmp_path}/results")
     source = vector_source(FRAMES, repeat=True), blocks.throttle(8, 2e4)
@@ -114,6 +142,23 @@ def test_a_reader_over_zeromq_misses_nothing_at_lock_and_unlock(tmp_path):
         graph.wait()
     assert set(np.diff(sequence)) == {1}
     abrnet.json_sink(sink.destination).finish()
+
+
+def test_a_hier_block_can_lock_its_flowgraph():
+    wrapper, sink = gr.hier_block2("wrapper", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0)), Subscriber()
+    wrapper.connect(wrapper, classifier := abrnet.classifier("radioml"))
+    wrapper.msg_connect(classifier, "out", sink, "in")
+    graph = gr.top_block()
+    graph.connect(vector_source(FRAMES, repeat=True), blocks.throttle(8, 1e5), wrapper)
+    graph.start()
+    wait_until(lambda: sink.results)
+    wrapper.lock()
+    wrapper.unlock()
+    seen = len(sink.results)
+    wait_until(lambda: len(sink.results) > seen + 100)
+    graph.stop()
+    graph.wait()
+    assert_tiled(sink.results, 128 * len(sink.results))
 
 
 def test_a_consumer_outlives_its_own_error(caplog):

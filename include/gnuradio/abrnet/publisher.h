@@ -39,6 +39,12 @@ public:
     //! Batches go out in order. A large one is built on another thread, while the caller works on the next.
     void publish(pdu_batch batch);
 
+    //! Publish a message that is ready made.
+    void forward(const pmt::pmt_t& message);
+
+    //! From now on, publish only to the blocks with these ids. Returns whether any is a subscriber.
+    bool keep_only(const std::vector<long>& ids);
+
     //! Count a payload towards backlogs, for as long as some block holds it.
     void weigh(const pmt::pmt_t& payload, size_t bytes);
 

@@ -117,7 +117,8 @@ class burst_classifier(MessageBlock):
 
     def _is_out_of_time(self) -> bool:
         if self._deadline is None and (self.interrupted or is_stopping()):
-            self._deadline = time.monotonic() + (0 if is_locked() else STOP_SECONDS)
+            has_reader = self._outputs.wind_down()
+            self._deadline = time.monotonic() + (STOP_SECONDS if has_reader and not is_locked() else 0)
         return self._deadline is not None and time.monotonic() >= self._deadline
 
     def _queue_arrivals(self) -> None:

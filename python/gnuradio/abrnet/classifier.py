@@ -172,7 +172,7 @@ class classifier(gr.sync_block):
         # The buffers exist by now, and a multiple above 1 would lose the end of the stream.
         self.set_output_multiple(1)
         self._behind_since = self.error = None
-        self._stream.ports, self._feed = self._outputs.open(), Feed(self)
+        self._stream.ports, self._feed = self._outputs.open(), Feed(self, streaming=True)
         state = InputState(self._block)
         # unlock() empties the buffers and zeroes GNU Radio's count of samples, but ours goes on.
         if state.run != self._run:
@@ -182,6 +182,7 @@ class classifier(gr.sync_block):
 
     def stop(self) -> bool:
         if self._feed and not self._feed.ended:
+            self._outputs.wind_down()
             self._finish_stream()
             self._outputs.close()
             self._feed.ended = True
@@ -213,7 +214,9 @@ class classifier(gr.sync_block):
             self._publish(self._stream.flush())
             # A subscriber that reads `done` first would leave its last messages unread.
             if self._outputs.wait_until_read():
-                return count
+                if self._feed is None or self._feed.may_end():
+                    return count
+                time.sleep(GATHER_SECONDS)
         self._let_samples_gather(state)
         return count - 1
 

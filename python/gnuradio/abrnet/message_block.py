@@ -16,6 +16,7 @@ from gnuradio import gr
 from numpy.typing import NDArray
 
 from .abrnet_python import Publisher, end_block, pdu_samples
+from .lifetime import count_publishers
 
 IN, SYSTEM = pmt.intern("in"), pmt.intern("system")
 POLL_SECONDS = 0.001  # a message queue gives no signal to anything but its scheduler
@@ -23,6 +24,7 @@ POLL_SECONDS = 0.001  # a message queue gives no signal to anything but its sche
 logger = logging.getLogger(__name__)
 
 _blocks_by_id: weakref.WeakValueDictionary[int, "MessageBlock"] = weakref.WeakValueDictionary()
+_streaming: weakref.WeakSet["Feed"] = weakref.WeakSet()
 _feeds_lock = threading.Lock()
 
 
@@ -39,10 +41,14 @@ def samples_of(message: pmt.pmt_base) -> NDArray[np.complex64]:
     return np.frombuffer(pdu_samples(message), np.complex64)
 
 
+def message_block_ids() -> list[int]:
+    return list(_blocks_by_id)
+
+
 class Feed:
     """One run of a block that publishes. Making it, in start(), tells every `MessageBlock` that its messages reach."""
 
-    def __init__(self, block: gr.basic_block) -> None:
+    def __init__(self, block: gr.basic_block, streaming: bool = False) -> None:
         basic = block.to_basic_block()
         ports = pmt.to_python(basic.message_ports_out())
         self.block_id: int = basic.unique_id()
@@ -52,6 +58,15 @@ class Feed:
         with _feeds_lock:
             for target in filter(None, map(_blocks_by_id.get, self.reached)):
                 target.feeds.append(self)
+            if streaming:
+                _streaming.add(self)
+
+    def may_end(self) -> bool:
+        """At the end of a stream: whether no other stream still feeds a foreign block that this one would end."""
+        with _feeds_lock:
+            _streaming.discard(self)
+            others = [feed for feed in _streaming if not feed.ended]
+        return all(block_id in _blocks_by_id for feed in others for block_id in feed.reached & self.reached)
 
 
 class MessageBlock(gr.basic_block):
@@ -63,7 +78,7 @@ class MessageBlock(gr.basic_block):
         self.feeds: list[Feed] = []
         self.interrupted = False  # by stop() or lock(), rather than ended by its publishers
         self._feed: Feed | None = None
-        self._publishers_done = 0
+        self._publishers = self._publishers_done = 0
         _blocks_by_id[self.unique_id()] = self
         self.message_port_register_in(IN)
         self.set_msg_handler(IN, self.handle_messages)
@@ -72,6 +87,9 @@ class MessageBlock(gr.basic_block):
     def handle_messages(self, first: pmt.pmt_base) -> None:
         """Handle a message, and any number of those that wait behind it. An exception would end the block."""
         raise NotImplementedError
+
+    def wind_down(self) -> None:
+        """Called once the scheduler has let go of the block, before the last messages."""
 
     def finish(self) -> None:
         """Called after the last message of a run, and at lock(). The block may be started again."""
@@ -86,11 +104,13 @@ class MessageBlock(gr.basic_block):
         with _feeds_lock:
             self.feeds = [feed for feed in self.feeds if not feed.ended]
         self._publishers_done, self.interrupted, self._feed = 0, False, Feed(self)
+        self._publishers = count_publishers(self, "in")
         return True
 
     def stop(self) -> bool:
         self.interrupted = not self._all_publishers_done()
         try:
+            self.wind_down()
             self._take_last_messages()
             self.finish()
         except Exception as error:  # one that left stop() would abort the program
@@ -111,9 +131,9 @@ class MessageBlock(gr.basic_block):
     def _all_publishers_done(self) -> bool:
         """GNU Radio sends one `done` along each connection."""
         own_id = self.unique_id()
-        routes = {route for feed in self.feeds for route in feed.routes}
-        expected = sum(target == own_id and not self._is_downstream(source) for source, _, target, _ in routes)
-        return self._publishers_done >= max(expected, 1)
+        routes = {route for feed in self.feeds for route in feed.routes if route[2] == own_id}
+        loops = sum(self._is_downstream(source) for source, *_ in routes)
+        return self._publishers_done >= max(max(self._publishers, len(routes)) - loops, 1)
 
     def _take_last_messages(self) -> None:
         take = self.to_basic_block().delete_head_nowait

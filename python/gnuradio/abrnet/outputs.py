@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-3.0-or-later
-"""The message outputs of a classifier block: what goes out, in which PMT types, and when to wait."""
+"""The message outputs of a block: what goes out, in which PMT types, and when to wait."""
 
 import logging
 import time
@@ -15,7 +15,8 @@ from abrnet.inference.results import Results
 from abrnet.schema import KEYS, Kind
 
 from .abrnet_python import Publisher
-from .message_block import POLL_SECONDS
+from .lifetime import is_locked
+from .message_block import POLL_SECONDS, message_block_ids
 
 # What a subscriber may have left to read: messages, of about 3 kB each, and bytes of samples.
 MAX_BACKLOG = 2048, 64 << 20
@@ -56,7 +57,7 @@ class Outputs:
     Where the block `skips`, it waits only while all its subscribers are behind, and one that is stuck loses messages.
     """
 
-    def __init__(self, block: gr.basic_block, ports: Iterable[str], skips: bool) -> None:
+    def __init__(self, block: gr.basic_block, ports: Iterable[str], skips: bool = False) -> None:
         self.lost = 0  # messages taken from stuck subscribers
         self._block, self._ports, self._skips = block.to_basic_block(), tuple(ports), skips
         self._publishers: dict[str, Publisher] = {}
@@ -71,6 +72,16 @@ class Outputs:
         self._watching = False
         return tuple(self._publishers)
 
+    def wind_down(self) -> bool:
+        """As the block stops: leave out the subscribers that end with it, and return whether any is left.
+
+        They would read its last results only in their next run. After lock(), that is what is wanted.
+        """
+        if not is_locked():
+            ids = message_block_ids()
+            self._publishers = {port: each for port, each in self._publishers.items() if each.keep_only(ids)}
+        return bool(self._publishers)
+
     def close(self) -> None:
         self._finish_sending()
         self._publishers = {}
@@ -81,6 +92,10 @@ class Outputs:
             columns = {name: np.asarray(column, _COLUMN_TYPE[name]) for name, column in results.columns.items()}
             shared = {name: _VALUE_TYPE[name](value) for name, value in results.shared.items()}
             publisher.publish(columns, shared, results.samples, extra)
+
+    def forward(self, port: str, message: pmt.pmt_base) -> None:
+        if publisher := self._publishers.get(port):
+            publisher.forward(message)
 
     def wait_for_room(self) -> bool:
         """Return whether more may be published, after waiting a moment for that."""

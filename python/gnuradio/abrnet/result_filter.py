@@ -11,9 +11,10 @@ from abrnet.labels import NOISE, UNKNOWN, family_of
 from abrnet.schema import LISTENED
 
 from .filter_state import Pieces, Reports, Transmissions
+from .outputs import Outputs
 from .result_consumer import ResultConsumer
 
-_PASS, _FAIL, _ENABLE = pmt.intern("pass"), pmt.intern("fail"), pmt.intern("enable")
+_ENABLE = pmt.intern("enable")
 
 
 class result_filter(ResultConsumer):
@@ -49,8 +50,8 @@ class result_filter(ResultConsumer):
         self.set_frequencies(min_frequency, max_frequency)
         self._reports, self._transmissions, self._pieces = Reports(), Transmissions(), Pieces()
         self._enabled: bool | None = None
-        for port in (_PASS, _FAIL, _ENABLE):
-            self.message_port_register_out(port)
+        self._outputs = Outputs(self, ["pass", "fail"])
+        self.message_port_register_out(_ENABLE)
 
     def set_labels(self, labels: str | Iterable[str]) -> None:
         names = labels.split(",") if isinstance(labels, str) else labels
@@ -91,6 +92,13 @@ class result_filter(ResultConsumer):
             self._send([message], passes and (changed or not self._changes_only))
         self._set_enabled(self._reports.matching or self._transmissions.matching or self._pieces.matching)
 
+    def start(self) -> bool:
+        self._outputs.open()
+        return super().start()
+
+    def wind_down(self) -> None:
+        self._outputs.wind_down()
+
     def finish(self) -> None:
         self._send(self._pieces.held(), False)
         # Ids start again with each run.
@@ -107,7 +115,7 @@ class result_filter(ResultConsumer):
 
     def _send(self, messages: list[pmt.pmt_base], passes: bool) -> None:
         for message in messages:
-            self.message_port_pub(_PASS if passes else _FAIL, message)
+            self._outputs.forward("pass" if passes else "fail", message)
 
     def _set_enabled(self, enabled: bool) -> None:
         if enabled != self._enabled:

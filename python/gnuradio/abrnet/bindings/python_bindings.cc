@@ -3,8 +3,10 @@
 #include "convert.h"
 
 #include <gnuradio/abrnet/stream.h>
+#include <gnuradio/hier_block2.h>
 #include <pybind11/complex.h>
 #include <pybind11/stl.h>
+
 #include <boost/thread/thread.hpp>
 
 namespace py = pybind11;
@@ -23,8 +25,11 @@ column payload_of(publisher& self, const py::array& probabilities, const py::obj
     return [vector](size_t) { return vector; };
 }
 
-void publish(
-    publisher& self, const py::dict& columns, const py::dict& shared, const py::object& samples, const pmt::pmt_t& extra)
+void publish(publisher& self,
+             const py::dict& columns,
+             const py::dict& shared,
+             const py::object& samples,
+             const pmt::pmt_t& extra)
 {
     const auto probabilities = columns["probabilities"].cast<py::array>();
     pdu_batch batch{ size_t(probabilities.shape(0)), {}, extra, payload_of(self, probabilities, samples) };
@@ -135,6 +140,8 @@ PYBIND11_MODULE(abrnet_python, module)
              py::arg("shared"),
              py::arg("samples") = py::none(),
              py::arg("extra") = pmt::make_dict())
+        .def("forward", &publisher::forward, py::arg("message"))
+        .def("keep_only", &publisher::keep_only, py::arg("ids"))
         .def("routes", &publisher::routes)
         .def("watch_threads", &publisher::watch_threads)
         .def("finish_sending", &publisher::finish_sending, py::call_guard<py::gil_scoped_release>())
@@ -146,6 +153,12 @@ PYBIND11_MODULE(abrnet_python, module)
     module.def("is_stopping",
                &boost::this_thread::interruption_requested,
                "Whether stop() or lock() has asked the calling block's thread to end.");
+    module.def(
+        "unlock",
+        [](const gr::hier_block2_sptr& block) { block->unlock(); },
+        "A hier block's own unlock() keeps the GIL, and so waits for ever for Python blocks to stop.",
+        py::arg("block"),
+        py::call_guard<py::gil_scoped_release>());
     module.def("end_block", &end_block, "Obey a `done` message.", py::arg("block"), py::arg("done"));
 
     py::class_<input_state>(module, "InputState", "The buffer of a block's input, at one instant.")

@@ -5,7 +5,6 @@ import logging
 import time
 from collections import deque
 from itertools import islice
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -64,7 +63,7 @@ class burst_classifier(MessageBlock):
         **settings: Any,
     ) -> None:
         super().__init__("abrnet_burst_classifier")
-        if not isinstance(max_queue_mb, Real) or not max_queue_mb > 0:
+        if not max_queue_mb > 0:
             raise SettingError(f"max_queue_mb must be above 0, not {max_queue_mb!r}")
         if idle := [name for name in STREAM_SETTINGS if settings.get(name)]:
             raise SettingError(f"{idle[0]} applies to a stream, and has no effect on bursts")

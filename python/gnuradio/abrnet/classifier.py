@@ -5,7 +5,6 @@ import gc
 import logging
 import threading
 import time
-from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -81,7 +80,7 @@ class classifier(gr.sync_block):
     ) -> None:
         gr.sync_block.__init__(self, name="abrnet_classifier", in_sig=[np.complex64], out_sig=None)
         self._skips = skips(overload)
-        if not isinstance(radio_channel, Integral) or radio_channel < 0:
+        if not isinstance(radio_channel, int | np.integer) or radio_channel < 0:
             raise SettingError(f"radio_channel must be a whole number from 0, not {radio_channel!r}")
         self._radio_channel = radio_channel
         self._stream = StreamClassifier(

@@ -106,11 +106,11 @@ class result_filter(ResultConsumer):
 
     def _is_of_a_wanted_family(self, result: Result) -> bool:
         family = result.get("family", family_of(result["label"]))
-        confidence = result.get("family_confidence", result["confidence"])
+        confidence = result.get("family_confidence") or result["confidence"]
         return bool(family.casefold() in self._labels and confidence >= self._min_confidence)
 
     def _is_in_range(self, result: Result) -> bool:
-        frequency = result.get("frequency", result.get("offset", result.get("rx_freq", 0)))
+        frequency = next((result[key] for key in ("frequency", "offset", "rx_freq") if key in result), 0)
         return bool(result["label"] == NOISE or self._low <= frequency <= self._high)
 
     def _send(self, messages: list[pmt.pmt_base], passes: bool) -> None:
@@ -134,6 +134,6 @@ class result_filter(ResultConsumer):
         if not self._range_checked and "offset" in result:
             self._range_checked = True
             centre = result.get("frequency", result["offset"]) - result["offset"]
-            half = result.get("input_sample_rate", result.get("sample_rate", 1)) / 2
+            half = (result.get("input_sample_rate") or result.get("sample_rate") or 1) / 2
             if self._high < centre - half or self._low > centre + half:
                 self.log.warn(f"The frequency range is outside the stream's {centre - half:g} to {centre + half:g}")

@@ -28,10 +28,13 @@ REQUIRED = {
     "sigmf": (1, 12),
     "pyzmq": (22, 0),
     "orjson": (3, 9),
+    "plotly": (5, 18),
+    "rich": (13, 0),
 }
 EXTRAS = {
-    "hdf5": ("RadioML 2018.01A", {"h5py": (3, 7)}),
+    "hdf5": ("RadioML 2018.01A and MATLAB 7.3 files", {"h5py": (3, 7)}),
     "plot": ("figures", {"matplotlib": (3, 6)}),
+    "cluster": ("a Dask cluster", {"distributed": (2024, 1)}),
     "evaluate": ("evaluating", {"scikit-learn": (1, 7)}),
     "train": ("training", {"torch": (2, 13), "onnx": (1, 17), "onnxruntime": (1, 20), "onnxscript": (0, 5)}),
 }

@@ -2,6 +2,7 @@
 
 import json
 import struct
+import zlib
 
 import numpy as np
 
@@ -74,4 +75,41 @@ def sigmf_pair(stem, samples, datatype="cf32_le", captures=None, annotations=(),
 
 def put(path, content):
     path.write_bytes(content)
+    return path
+
+
+def sdriq(samples, bits=24, ticks=1_700_000_000_500):
+    header = struct.pack("<IQQII", 2_000_000, 5_800_000_000, ticks, bits, 0)
+    parts = np.round(samples.view(np.float32) * 2.0 ** (bits - 1)).astype("<i2" if bits == 16 else "<i4")
+    return header + struct.pack("<I", zlib.crc32(header)) + parts.tobytes()
+
+
+def file_meta(path, samples, tags=(), detached=False):
+    """Through GNU Radio's own sink, at 1 kHz in segments of 300. Tags are (offset, key, value)."""
+    import pmt
+    from gnuradio import blocks, gr
+
+    def tag(offset, key, value):
+        value = value if isinstance(value, pmt.pmt_base) else pmt.to_pmt(value)
+        return gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": value, "srcid": pmt.PMT_F})
+
+    graph, source = gr.top_block(), blocks.vector_source_c(samples, False, 1, [tag(*fields) for fields in tags])
+    sink = blocks.file_meta_sink(8, str(path), 1000, 1, blocks.GR_FILE_FLOAT, True, 300, detached_header=detached)
+    graph.connect(source, sink)
+    graph.run()
+    sink.close()
+    return path
+
+
+def matlab_73(path, **variables):
+    """HDF5 after a header of 512 bytes, with each array transposed, and complex numbers as records."""
+    import h5py
+
+    with h5py.File(path, "w", userblock_size=512) as file:
+        for name, array in variables.items():
+            array = np.atleast_2d(array).T.copy()
+            is_complex = array.dtype.kind == "c"
+            file[name] = array.view([("real", array.real.dtype), ("imag", array.real.dtype)]) if is_complex else array
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
     return path

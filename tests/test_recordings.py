@@ -16,8 +16,8 @@ from hypothesis.extra.numpy import arrays
 
 from abrnet.errors import FileError
 from abrnet.io.recordings import Capture, open_recording
-from abrnet.io.recordings.file_names import tuning_in_name
 from abrnet.io.recordings.sigmf_metadata import MAX_METADATA_BYTES
+from recording_checks import assert_holds, refusal
 from recording_files import SIGMF_TYPES, chunk, format_chunk, kiwi, put, ramp, rf64, riff, sigmf_pair, stored, wav
 
 SAMPLES = ramp()
@@ -28,20 +28,6 @@ any_samples = arrays(np.complex64, st.integers(1, 1200), elements=st.complex_num
 @pytest.fixture(scope="module")
 def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("recordings")
-
-
-def assert_holds(recording, samples, datatype="ci16"):
-    step = 2.0 ** -min(int(datatype[2:].split("_")[0]) - 1, 22)
-    assert recording.sample_count == len(samples)
-    np.testing.assert_allclose(recording.read().view(np.float32), samples.view(np.float32), atol=step, rtol=0)
-
-
-def refusal(path, **options):
-    with pytest.raises(FileError) as caught:
-        open_recording(path, **options)
-    assert Path(path).stem in str(caught.value)
-    assert "\n" not in str(caught.value)
-    return str(caught.value)
 
 
 @pytest.mark.parametrize("datatype", SIGMF_TYPES)
@@ -100,25 +86,57 @@ def test_auxi_frequency_beats_the_rounded_one_in_the_name(tmp_path):
     assert open_recording(path).captures == [Capture(0, 88_110_250, datetime(2020, 9, 7, 18, 40, 33, 0, timezone.utc))]
 
 
-@pytest.mark.parametrize(
-    ("name", "rate", "frequency"),
-    [
-        ("SDRSharp_20170830_073907Z_145825000Hz_IQ_autogain.wav", 0, 145_825_000),
-        ("SDRSharp_20160101_231914Z_12kHz_IQ.wav", 0, 12_000),
-        ("HDSDR_20140419_185856Z_8500kHz_RF.wav", 0, 8_500_000),
-        ("SDRuno_20250308_102536_8414000HZ.wav", 0, 8_414_000),
-        ("baseband_137100000Hz_12-30-01_01-02-2023.wav", 0, 137_100_000),
-        ("gqrx_20180910_155357_2400499992_2999999_fc.raw", 2_999_999, 2_400_499_992),
-        ("g001_433.92M_2500k.cs16", 2_500_000, 433_920_000),
-        ("door_868.3MHz_1024ksps.cu8", 1_024_000, 868_300_000),
-        ("RTL-SDR-20200101_120000-433_92MHz-2_4MSps-1MHz.complex16s", 2_400_000, 433_920_000),
-        ("20171127T104156Z_77500_DF0KL_iq.wav", 0, 77_500),
-        *((name, 0, 0) for name in ("fsk_9k.cf32", "tone_1kHz.cf32", "bpsk_8sps.cf32", "beacon_2m_25k.cf32")),
-    ],
-)
-def test_tuning_in_file_names(name, rate, frequency):
-    found_rate, capture = tuning_in_name(Path(name))
-    assert (found_rate, capture.center_freq) == (rate, frequency)
+def auxi_wav(path, frequency):
+    moment = struct.pack("<8H", 2025, 3, 2, 4, 5, 6, 7, 250)
+    auxi = chunk(b"auxi", 2 * moment + struct.pack("<I128x", frequency))
+    return put(path, riff(format_chunk(), auxi, chunk(b"data", DATA)))
+
+
+@pytest.mark.parametrize(("stored_as", "frequency"), [(5_800_000_250 % 2**32, 5_800_000_250), (2**32 - 1, 5.8e9)])
+def test_an_auxi_frequency_that_overflowed_does_not_beat_the_name(tmp_path, stored_as, frequency):
+    path = auxi_wav(tmp_path / "HDSDR_20250304_050607Z_5800000kHz_RF.wav", stored_as)
+    assert open_recording(path).captures[0].center_freq == frequency
+
+
+def test_auxi_gives_the_start_time(tmp_path):
+    began = datetime(2025, 3, 4, 5, 6, 7, 250_000, timezone.utc)
+    assert open_recording(auxi_wav(tmp_path / "a.wav", 7_100_000)).captures == [Capture(0, 7.1e6, began)]
+
+
+def test_sdr_consoles_auxi_is_xml(tmp_path):
+    fields = f'Folder="{"Å" * 300}" RadioCenterFreq="10489750123" UTCSeconds="1600000000"'
+    xml = f'<?xml version="1.0"?><SDR-XML-Root><Definition {fields}/></SDR-XML-Root>'
+    content = riff(format_chunk(), chunk(b"auxi", xml.encode("utf-16-le")), chunk(b"data", DATA))
+    recording = open_recording(put(tmp_path / "13-Sep-2020 142640.012 10489.750MHz.wav", content))
+    assert recording.captures == [Capture(0, 10_489_750_123, datetime.fromtimestamp(1.6e9, timezone.utc))]
+
+
+def test_metadata_that_repeats_an_earlier_option_yields_to_a_new_one(tmp_path):
+    path = sigmf_pair(tmp_path / "a", SAMPLES, "cu8")
+    put(path.with_suffix(".sigmf-data"), DATA)
+    assert "says cu8" in refusal(path, sample_format="cs16", salvage=True)
+    metadata = json.loads(path.read_text())
+    metadata["global"]["abrnet:filled_in"] = {"core:datatype": "cu8"}
+    assert_holds(open_recording(put(path, json.dumps(metadata).encode()), "cs16"), SAMPLES)
+
+
+def test_a_link_to_the_samples_has_their_metadata(tmp_path):
+    sigmf_pair(tmp_path / "a", SAMPLES, "ci16_le", dataset="a.dat")
+    (tmp_path / "a.sigmf-data").rename(tmp_path / "a.dat")
+    (tmp_path / "a.sigmf-data").symlink_to("a.dat")
+    assert_holds(open_recording(tmp_path / "a.sigmf-data"), SAMPLES)
+
+
+def test_opening_a_recording_does_not_list_its_folder(tmp_path, monkeypatch):
+    """Doing so for each file of an archive takes quadratic time."""
+    paths = [put(tmp_path / "a.cs16", DATA), put(tmp_path / "b.wav", wav(SAMPLES)), put(tmp_path / "c.C16", DATA)]
+    paths += [sigmf_pair(tmp_path / "d", SAMPLES, "ci16_le"), tmp_path / "d.sigmf-data"]
+    sigmf_pair(tmp_path / "e", SAMPLES, "ci16_le")
+    paths.append((tmp_path / "e.sigmf-data").rename(tmp_path / "e.IQ"))
+    with monkeypatch.context() as patch:
+        patch.setattr(Path, "iterdir", None)
+        for path in paths:
+            assert_holds(open_recording(path), SAMPLES)
 
 
 def test_options_beat_the_metadata(tmp_path):
@@ -126,7 +144,7 @@ def test_options_beat_the_metadata(tmp_path):
     assert (recording.sample_rate, {capture.center_freq for capture in recording.captures}) == (5, {7})
 
 
-@pytest.mark.parametrize("data_name", ["a.sigmf-data", "a.SIGMF-DATA", "a.iq"])
+@pytest.mark.parametrize("data_name", ["a.sigmf-data", "a.SIGMF-DATA", "a.sigmf-Data", "a.iq"])
 def test_either_file_of_a_pair_opens(tmp_path, data_name):
     meta_path = sigmf_pair(tmp_path / "a", SAMPLES, "ci16_le")
     data_path = (tmp_path / "a.sigmf-data").rename(tmp_path / data_name)
@@ -188,12 +206,12 @@ def test_metadata_as_people_edit_it(tmp_path, edit):
         ("a.cf32", b"", "is empty"),
         ("a.iq", DATA, "--format"),
         ("a.sigmf-data", DATA, ".sigmf-meta file is missing"),
-        ("a.cf32", stored(SAMPLES / 50, "cu8"), "does not hold 32-bit floats"),
-        ("a.cf32", b"\x93NUMPY" + bytes(122), "NumPy"),
+        ("a.cf32", stored(SAMPLES / 50, "cu8"), "looks like cu8"),
+        ("a.cf32", b"\x93NUMPY" + bytes(122), ".npy header"),
         ("a.wav", DATA, "not a WAV file"),
         ("a.wav", wav(SAMPLES, channels=1), "real-valued audio"),
         ("a.wav", wav(SAMPLES.real * (1 + 1j)), "real-valued audio"),
-        ("a.wav", wav(SAMPLES, channels=4), "4 channels"),
+        ("a.wav", wav(SAMPLES, channels=4), "choose one with --channel"),
         ("a.wav", wav([]), "no samples"),
         ("a.wav", wav(SAMPLES)[:30], "cut short"),
         ("a.sigmf", DATA, "not a SigMF archive"),
@@ -212,9 +230,9 @@ def test_bad_files_are_refused_with_the_cause(tmp_path, name, content, cause):
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
-        ({"datatype": "ri16_le"}, "real-valued"),
+        ({"datatype": "ri16_le"}, "--audio"),
         ({"datatype": "ci16_xe"}, "not a SigMF datatype"),
-        ({"num_channels": 2}, "2 channels"),
+        ({"num_channels": 2}, "--channel"),
         ({"sample_rate": "2,4e6"}, "core:sample_rate"),
         ({"sample_rate": float("nan")}, "core:sample_rate"),
         ({"trailing_bytes": 2**62}, "cut short"),
@@ -311,7 +329,9 @@ def test_real_recordings_open_whole(test_data):
         "sigmf_test.sigmf-meta": 100_000,
     }
     assert {name: len(open_recording(test_data / "formats" / name).read()) for name in counts} == counts
-    assert "real-valued" in refusal(test_data / "formats/sigmf_logo.sigmf-data")
+    logo = test_data / "formats/sigmf_logo.sigmf-data"
+    assert "--audio" in refusal(logo)
+    assert len(open_recording(logo, audio=True, channel=1).read()) == 288_000
     for entry in json.loads((test_data / "captures/manifest.json").read_text()):
         path = test_data / "captures" / entry["file"]
         samples = open_recording(path).read()

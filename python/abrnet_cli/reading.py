@@ -15,26 +15,32 @@ from abrnet.inference.stream import StreamClassifier
 from abrnet.inference.tags import CLOCK, FREQUENCY
 from abrnet.io.recordings import Capture, Recording, open_recording
 from abrnet.io.recordings.file_names import hertz
-from abrnet_cli import arguments
-
-_MAX_CHANNEL = 65_534  # a WAV header counts channels in 16 bits
+from abrnet.io.recordings.sigmf_metadata import MAX_CHANNELS
+from abrnet_cli import arguments, interrupts
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("reading").add_argument
-    add("--format", help="of raw samples whose name does not say: cf32, cs16, cs8, cu8 or a SigMF datatype")
+    add("--format", help="of raw samples whose name does not say: cf32, cs16, cs8, cu8, rs16 or a SigMF datatype")
     add("--sample-rate", type=hertz, metavar="HZ", help="in place of what the recording says")
     add("--center-freq", type=hertz, metavar="HZ", help="in place of what the recording says")
-    add("--channel", type=arguments.whole_number(0, _MAX_CHANNEL), metavar="N", help="one of several, counted from 0")
+    add(
+        "--channel",
+        type=arguments.whole_number(0, MAX_CHANNELS - 1),
+        metavar="N",
+        help="one of several, counted from 0",
+    )
     add("--audio", action="store_true", help="read a receiver's audio, in which offsets are audio frequencies")
     add("--start", type=_seconds, default=0.0, metavar="SECONDS", help="begin this far into the recording")
     add("--duration", type=_seconds, metavar="SECONDS", help="read only this much")
-    add("--salvage", action="store_true", help="read what there is of a cut or altered recording")
+    add("--salvage", action="store_true", help="read what there is of a cut, altered or implausible recording")
 
 
 def open_from_args(path: Path, args: argparse.Namespace) -> Recording:
     """Open a recording as the options say. `args` can be sent to another process; a Recording cannot."""
-    recording = open_recording(path, args.format, args.sample_rate, args.center_freq, args.salvage)
+    recording = open_recording(
+        path, args.format, args.sample_rate, args.center_freq, args.salvage, args.channel, args.audio
+    )
     return recording.part(args.start, args.duration)
 
 
@@ -52,7 +58,7 @@ def classify_recording(
     classifier.configure(sample_rate=recording.sample_rate, settling_time=0)
 
     def batches() -> Iterator[Results]:
-        for capture, samples in recording.chunks():
+        for capture, samples in interrupts.until_interrupted(recording.chunks()):
             if on_samples:
                 on_samples(samples)
             yield from classifier.push(samples, _tags(recording, capture, classifier.position) if capture else None)
@@ -62,7 +68,7 @@ def classify_recording(
     for batch in batches():
         reported = True
         yield batch
-    if not reported:
+    if not reported and not interrupts.pending():
         count = classifier.position - recording.first_sample
         raise FileError(recording.path, f"its {count} samples are too few to classify")
 

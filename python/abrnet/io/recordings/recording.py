@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,9 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.errors import FileError
-from abrnet.io.recordings.sample_formats import PACKED_24, decode, sample_bytes
+from abrnet.io.recordings.analytic import REACH, analytic
+from abrnet.io.recordings.sample_formats import decode, sample_bytes
 
 CHUNK_SAMPLES = 1 << 17
+_LAST_SECOND = 2**33  # in the year 2242
 
 
 class Extent(NamedTuple):
@@ -55,8 +57,9 @@ class Recording:
     metadata: dict[str, Any] | None = None  # a SigMF recording's own
     meta_path: Path | None = None  # and the file that it is in, unless that is an archive
     channels: int = 1  # interleaved, each of `datatype`
-    channel: int = 0  # the one that is read
+    channel: int = 0  # the one that is read, or the number of a MATLAB file's variable
     verbatim: bool = True  # whether the extents are bytes of `path` itself, and not unpacked or converted from it
+    gain: float = 1.0  # brings full scale to 1, where samples use only the low bits of their datatype
     first_sample: int = 0  # the part that is read
     stop_sample: int | None = None
 
@@ -76,7 +79,7 @@ class Recording:
         """None where SigMF cannot point to the samples: it has no 24-bit type, and its readers expect one run."""
         extents = iter(self.extents())
         offset, size = next(extents)
-        if size is None or not self.verbatim or self.datatype[1:] == PACKED_24[1:] or next(extents, None):
+        if size is None or not self.verbatim or self.gain != 1 or "24" in self.datatype or next(extents, None):
             return None
         return Layout(offset, self.path.stat().st_size - offset - size)
 
@@ -101,7 +104,7 @@ class Recording:
         """
         upcoming = list(reversed(self.captures))
         position = self.first_sample
-        for samples in self._decoded(self.first_sample, self.stop_sample):
+        for samples in self._analytic() if self.audio else self._decoded(self.first_sample, self.stop_sample):
             while len(samples):
                 begun = None
                 while upcoming and upcoming[-1].sample_start <= position:
@@ -117,18 +120,45 @@ class Recording:
         """All of the samples, in memory."""
         return np.concatenate([samples for _, samples in self.chunks()])
 
-    def _decoded(self, first: int, stop: int | None) -> Iterator[NDArray[np.complex64]]:
-        width = sample_bytes(self.datatype)
+    def _analytic(self) -> Iterator[NDArray[np.complex64]]:
+        """The filter also sees what lies round the part that is read, so a part has the same values as the whole."""
+        position, stop = max(self.first_sample - REACH, 0), self.stop_sample
+        for samples in analytic(self._decoded(position, stop and stop + REACH)):
+            yield samples[max(self.first_sample - position, 0) : stop and max(stop - position, 0)]
+            position += len(samples)
+
+    def _decoded(self, first: int, stop: int | None) -> Iterator[NDArray[Any]]:
+        width = sample_bytes(self.datatype) * self.channels
         left = None if stop is None else (stop - first) * width
+        block_bytes = max(CHUNK_SAMPLES // self.channels, 1) * width
         with reading(self.path), self.open_data() as file:
             held = b""
-            for block in _blocks_from(file, self.extents(), first * width, CHUNK_SAMPLES * width):
+            for block in _blocks_from(file, self.extents(), first * width, block_bytes):
                 held += block[:left]
-                whole = len(held) - len(held) % width
-                yield decode(held[:whole], self.datatype)
-                held = held[whole:]
-                if left is not None and (left := left - len(block)) <= 0:
+                done = left is not None and (left := left - len(block)) <= 0
+                # A KiwiSDR's thousands of short runs would each cost a call of the classifier.
+                if done or len(held) >= block_bytes // 2 or self.sample_count is None:
+                    whole = len(held) - len(held) % width
+                    yield self._channel_of(held[:whole])
+                    held = held[whole:]
+                if done:
                     return
+            yield self._channel_of(held[: len(held) - len(held) % width])
+
+    def _channel_of(self, frames: bytes) -> NDArray[Any]:
+        samples = decode(frames, self.datatype)
+        if self.channels > 1:
+            samples = samples[self.channel :: self.channels].copy()
+        if self.gain != 1:
+            samples *= np.float32(self.gain)
+        return samples
+
+
+def utc_time(seconds: float) -> datetime | None:
+    """A time since 1970. Writers put 0 for unknown."""
+    if not 0 < seconds < _LAST_SECOND:
+        return None
+    return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=seconds)
 
 
 def _blocks_from(file: Any, extents: Iterable[Extent], skip: int, block_bytes: int) -> Iterator[bytes]:
@@ -164,9 +194,9 @@ def check_intact(intact: bool, path: Path, damage: str, salvage: bool) -> None:
         raise FileError(path, f"{damage}; --salvage reads what is there")
 
 
-def check_whole_samples(path: Path, size: int, datatype: str, salvage: bool) -> None:
+def check_whole_samples(path: Path, size: int, datatype: str, salvage: bool, channels: int = 1) -> None:
     damage = f"is cut short, or is not {datatype}: its {size} bytes end in the middle of a sample"
-    check_intact(size % sample_bytes(datatype) == 0, path, damage, salvage)
+    check_intact(size % (sample_bytes(datatype) * channels) == 0, path, damage, salvage)
 
 
 @contextmanager

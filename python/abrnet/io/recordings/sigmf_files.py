@@ -5,6 +5,7 @@ are streamed here.
 """
 
 import hashlib
+import os
 import tarfile
 import zipfile
 from collections.abc import Callable, Iterator
@@ -18,11 +19,14 @@ from sigmf.keys import SIGMF_ARCHIVE_EXTS, SIGMF_DATASET_EXT, SIGMF_METADATA_EXT
 
 from abrnet.errors import FileError
 from abrnet.io.recordings.file_names import AMBIGUOUS_SUFFIXES, SUFFIX_FORMATS
+from abrnet.io.recordings.options import Options, select_channel
+from abrnet.io.recordings.plausibility import check_file
 from abrnet.io.recordings.recording import Extent, Recording, check_intact, check_whole_samples, read_blocks
 from abrnet.io.recordings.sample_formats import sample_bytes
 from abrnet.io.recordings.sigmf_metadata import (
     Metadata,
     captures_of,
+    channels_of,
     datatype_of,
     load_metadata,
     number,
@@ -47,13 +51,21 @@ def metadata_path(path: Path) -> Path:
         return path
     if is_archive(path) and path.suffix.lower() != ".sigmf":
         path = path.with_suffix("")
-    return next(iter(_namesakes(path, SIGMF_METADATA_EXT)), path.with_suffix(SIGMF_METADATA_EXT))
+    found = _namesakes(path, SIGMF_METADATA_EXT, any_case=path.suffix.lower() == SIGMF_DATASET_EXT and path.exists())
+    return found[0] if found else path.with_suffix(SIGMF_METADATA_EXT)
 
 
 def has_metadata(path: Path) -> bool:
-    """Whether the metadata beside a file describes it, and not another file of the same stem."""
-    meta_path = metadata_path(path)
-    return meta_path.is_file() and data_paths(meta_path, load_metadata(meta_path)) == [path]
+    return metadata_of(path) is not None
+
+
+def metadata_of(path: Path) -> Metadata | None:
+    """The metadata beside a file, if it describes that file and not another of the same stem."""
+    if not (meta_path := metadata_path(path)).is_file():
+        return None
+    metadata = load_metadata(meta_path)
+    described = data_paths(meta_path, metadata)
+    return metadata if len(described) == 1 and path.exists() and described[0].samefile(path) else None
 
 
 def data_paths(meta_path: Path, metadata: Metadata) -> list[Path]:
@@ -67,10 +79,11 @@ def data_paths(meta_path: Path, metadata: Metadata) -> list[Path]:
     conforming = _namesakes(meta_path, SIGMF_DATASET_EXT)
     if conforming or named or metadata["global"].get("core:metadata_only") is True:
         return conforming
-    return _namesakes(meta_path, *SUFFIX_FORMATS, *AMBIGUOUS_SUFFIXES)
+    others = *SUFFIX_FORMATS, *AMBIGUOUS_SUFFIXES
+    return _namesakes(meta_path, *others) or _namesakes(meta_path, SIGMF_DATASET_EXT, *others, any_case=True)
 
 
-def open_pair(meta_path: Path, salvage: bool) -> Recording:
+def open_pair(meta_path: Path, options: Options) -> Recording:
     metadata = load_metadata(meta_path)
     found = data_paths(meta_path, metadata)
     if not found:
@@ -79,11 +92,11 @@ def open_pair(meta_path: Path, salvage: bool) -> Recording:
     if len(found) > 1:
         raise FileError(meta_path, f"could describe {found[0].name} or {found[1].name}; name one in core:dataset")
     [path] = found
-    recording = _describe(path, path.stat().st_size, lambda: path.open("rb"), meta_path, metadata, salvage)
+    recording = _describe(path, path.stat().st_size, lambda: path.open("rb"), meta_path, metadata, options)
     return replace(recording, meta_path=meta_path)
 
 
-def open_archive(path: Path, salvage: bool) -> Recording:
+def open_archive(path: Path, options: Options) -> Recording:
     with _archive(path) as (sizes, open_member):
         described = [name for name in sizes if _is_member_metadata(PurePosixPath(name))]
         if len(described) != 1:
@@ -103,7 +116,7 @@ def open_archive(path: Path, salvage: bool) -> Recording:
         with _archive(path) as (_, open_member):
             yield open_member(data_name)
 
-    return replace(_describe(path, sizes[data_name], open_data, path, metadata, salvage), verbatim=False)
+    return replace(_describe(path, sizes[data_name], open_data, path, metadata, options), verbatim=False)
 
 
 def _is_member_metadata(name: PurePosixPath) -> bool:
@@ -134,11 +147,14 @@ def _describe(
     open_data: Callable[[], AbstractContextManager[Any]],
     meta_path: Path,
     metadata: Metadata,
-    salvage: bool,
+    options: Options,
 ) -> Recording:
     fields = metadata["global"]
-    datatype = datatype_of(metadata, meta_path)
-    width = sample_bytes(datatype)
+    datatype, channels, salvage = datatype_of(metadata, meta_path), channels_of(metadata, meta_path), options.salvage
+    filled_in = fields.get("abrnet:filled_in")
+    if options.datatype and isinstance(filled_in, dict) and filled_in.get("core:datatype") == fields["core:datatype"]:
+        datatype = options.datatype  # the metadata only repeats an earlier option
+    width = sample_bytes(datatype) * channels
     captures = captures_of(metadata, meta_path)
     end = size - whole_number(fields, "core:trailing_bytes", meta_path)
 
@@ -154,7 +170,10 @@ def _describe(
     check_intact(reached, path, "is cut short: it ends before its last capture starts", salvage)
     runs = [(start, stop) for start, stop in runs if stop > start]
     data_bytes = sum(stop - start for start, stop in runs)
-    check_whole_samples(path, data_bytes, datatype, salvage)
+    extents = [Extent(start, stop - start) for start, stop in runs]
+    if extents and channels == 1 and path != meta_path and not salvage:
+        check_file(path, datatype, extents[0])
+    check_whole_samples(path, data_bytes, datatype, salvage, channels)
 
     if fields.get("core:sha512") and not salvage:
         digest = hashlib.sha512()
@@ -165,10 +184,20 @@ def _describe(
         check_intact(matches, path, "is cut short or altered: it does not match its core:sha512", salvage)
 
     rate = number(fields, "core:sample_rate", meta_path)
-    extents = [Extent(start, stop - start) for start, stop in runs]
-    return Recording(path, datatype, rate, data_bytes // width, captures, open_data, lambda: extents, metadata)
+    recording = Recording(path, datatype, rate, data_bytes // width, captures, open_data, lambda: extents, metadata)
+    return select_channel(replace(recording, channels=channels), options)
 
 
-def _namesakes(path: Path, *suffixes: str) -> list[Path]:
-    """The files beside one that share its stem and have one of the suffixes, in any letter case."""
-    return sorted(p for p in path.parent.iterdir() if p.stem == path.stem and p.suffix.lower() in suffixes)
+def _namesakes(path: Path, *suffixes: str, any_case: bool = False) -> list[Path]:
+    """The files beside one that share its stem and have one of the suffixes.
+
+    Listing the folder for each of its recordings would take quadratic time, so the usual spellings are tried by name.
+    Only with `any_case`, and only where none of those exists, is it listed.
+    """
+    found: list[Path] = []
+    for suffix in suffixes:
+        spellings = suffix, suffix.upper(), suffix.title(), suffix.replace("sigmf", "SigMF")
+        found += islice(filter(os.path.isfile, map(path.with_suffix, spellings)), 1)
+    if any_case and not found:
+        found = [p for p in path.parent.iterdir() if p.stem == path.stem and p.suffix.lower() in suffixes]
+    return sorted(found)

@@ -17,6 +17,7 @@ from abrnet.io.recordings.recording import Capture
 from abrnet.io.recordings.sample_formats import datatype_named
 
 MAX_METADATA_BYTES = 64 << 20
+MAX_CHANNELS = 65_535  # as in a WAV file
 
 Metadata = dict[str, Any]
 
@@ -67,15 +68,17 @@ def datatype_of(metadata: Metadata, path: Path) -> str:
     name = metadata["global"].get("core:datatype")
     if not isinstance(name, str):
         raise FileError(path, "has no core:datatype")
-    if name.lower().startswith(("rf", "ri", "ru")):
-        raise FileError(path, f"holds real-valued samples ({name!r:.40}), not I/Q")
     try:
-        datatype = datatype_named(name)
+        return datatype_named(name)
     except SettingError as error:
         raise FileError(path, f"core:datatype {name!r:.40} is not a SigMF datatype") from error
-    if (channels := whole_number(metadata["global"], "core:num_channels", path)) > 1:
-        raise FileError(path, f"interleaves {channels} channels; only single-channel recordings are read")
-    return datatype
+
+
+def channels_of(metadata: Metadata, path: Path) -> int:
+    channels = whole_number(metadata["global"], "core:num_channels", path) or 1
+    if channels > MAX_CHANNELS:
+        raise FileError(path, f"core:num_channels is past the limit of {MAX_CHANNELS:,}")
+    return channels
 
 
 def first_index(metadata: Metadata, path: Path) -> int:

@@ -75,6 +75,57 @@ def test_npz_as_people_save_it(tmp_path):
     assert dataset.windows([1])[:, 0].tolist() == [600 + 900j, 728 + 1028j]
 
 
+LAYOUTS = {
+    "pair last": lambda iq: iq.transpose(0, 2, 1).copy(),
+    "complex": lambda iq: iq[:, 0] + 1j * iq[:, 1],
+    "complex doubles by column": lambda iq: np.asfortranarray(iq[:, 0] + 1j * iq[:, 1], ">c16"),
+    "one plane last": lambda iq: iq[..., None],
+    "one plane first": lambda iq: iq.transpose(0, 2, 1)[:, None],
+}
+
+
+@pytest.mark.parametrize("form", ["protocol4", "npz"])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_frames(tmp_path, form, layout):
+    dataset = load(tmp_path, WRITERS[form]({key: LAYOUTS[layout](frames) for key, frames in CELLS.items()}))
+    assert dataset.kind == Kind.RML2016_10
+    np.testing.assert_array_equal(dataset.frames(np.arange(27)), ARRAYS["iq"][:, 0] + 1j * ARRAYS["iq"][:, 1])
+
+
+def save_2018(path, **arrays):
+    if path.suffix == ".npz":
+        np.savez(path, **arrays)
+        return path
+    with h5py.File(path, "w") as file:
+        file.update(arrays)
+    return path
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".npz"])
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"Y": np.eye(24, dtype=bool)[[4, 12, 4]]},
+        {"Y": [4, 12, 4]},
+        {"Y": [[4.0], [12.0], [4.0]]},
+        {"Y": np.eye(2)[[1, 0, 1]], "classes": [b"16QAM", b"QPSK"]},
+        {"Y": [1, 0, 1], "classes": [b"16QAM", b"QPSK"]},
+    ],
+)
+def test_cut_down_copies_of_2018(tmp_path, suffix, labels):
+    frames = (np.arange(3 * 256) * (1 + 2j)).reshape(3, 256)
+    for kept in (frames, np.stack([frames.real, frames.imag], 1), np.stack([frames.real, frames.imag], 2)):
+        dataset = load_dataset(save_2018(tmp_path / f"few{kept.shape}{suffix}", X=kept, Z=[2, 4, 30], **labels))
+        assert (dataset.kind, dataset.modulation.tolist()) == (Kind.RML2018, ["QPSK", "QAM16", "QPSK"])
+        np.testing.assert_array_equal(dataset.frames([2, 0]), frames[[2, 0]])
+
+
+@pytest.mark.parametrize("marks", [np.eye(3), [0, 1, 2]])
+def test_classes_that_were_numbered_afresh_are_not_guessed(tmp_path, marks):
+    with pytest.raises(FileError, match="classes"):
+        load_dataset(save_2018(tmp_path / "few.h5", X=np.ones((3, 128, 2)), Y=marks, Z=[0, 0, 0]))
+
+
 def test_hdf5_has_the_papers_class_order_and_our_names(tmp_path):
     frames = (np.arange(24 * 1024) * (1 + 2j)).reshape(24, 1024)
     dataset = load_dataset(write_hdf5(tmp_path / "gold", frames, np.arange(24), np.arange(24) * 2 - 20))
@@ -142,8 +193,8 @@ BAD_FILES = {
     "cut npz": (npz(**ARRAYS)[:-2000], "cut short or damaged"),
     "list": (pickle.dumps([1, 2]), "not of a dictionary"),
     "no frames": (pickle.dumps({}), "holds no frames"),
-    "objects": (pickle.dumps({("QPSK", 0): np.array([None])}), "other than real numbers"),
-    "I/Q last": (pickle.dumps({("QPSK", 0): np.ones((3, 128, 2))}), r"\[count, 2, length\]"),
+    "objects": (pickle.dumps({("QPSK", 0): np.array([None])}), "other than numbers"),
+    "no Q": (pickle.dumps({("QPSK", 0): np.ones((3, 128))}), r"\[count, 2, length\]"),
     "two shapes": (pickle.dumps(CELLS | {("CW", 0): np.ones((1, 2, 256))}), "differ in shape"),
     "nested key": (b"\x80\x02})" + b"2\x86" * 100 + b"K\x00s.", "other than RadioML"),
     "huge bytes": (b"\x80\x05\x96" + (2**35).to_bytes(8, "little"), "past the limits"),

@@ -1,7 +1,6 @@
 """`abrnet replay`: play a RadioML file through a flowgraph."""
 
 import argparse
-import logging
 import sys
 import time
 from contextlib import closing
@@ -32,9 +31,8 @@ def run(args: argparse.Namespace) -> int:
     from gnuradio import abrnet
     from tqdm import tqdm
 
-    from abrnet.io.datasets import Kind
+    from abrnet.evaluation.scoring import warn_of_another_recipe
     from abrnet.io.messages import to_json
-    from abrnet.synth.radioml import RECIPE
     from abrnet_cli.playback import play
 
     settings = arguments.network_settings(args) | {"min_confidence": args.min_confidence}
@@ -47,11 +45,7 @@ def run(args: argparse.Namespace) -> int:
             args.dataset, args.classes, args.min_snr, args.max_snr, args.shuffle, seed=args.seed
         )
     dataset = source.dataset
-    if model.provenance.get("data") == RECIPE and dataset.kind not in (Kind.REGENERATED, Kind.RML2016_10):
-        logging.warning(
-            "%s looks like %s, but the model %s was trained for RadioML 2016.10a: expect lower accuracy",
-            *(dataset.name, dataset.kind.value, model.name),
-        )
+    warn_of_another_recipe(model, dataset)
 
     # The classifier needs the GIL back after every half millisecond of inference, and by default would wait 5 ms.
     sys.setswitchinterval(5e-5)

@@ -1,5 +1,6 @@
 """Labelled frames, whichever file they came from."""
 
+import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import Enum
@@ -90,16 +91,35 @@ class Dataset:
         return np.flatnonzero(chosen)
 
 
+def frames_shape(shape: tuple[int, ...], dtype: np.dtype[Any]) -> tuple[int, int]:
+    """The count and length of frames kept as [count, 2, length], [count, length, 2] or complex [count, length]."""
+    sides = [side for side in shape[1:] if side != 1]  # convolutions want an axis for the image's one plane
+    if dtype.kind == "c" and len(sides) == 1:
+        return shape[0], sides[0]
+    if dtype.kind in "fi" and len(sides) == 2 and 2 in sides:
+        return shape[0], sides[0] * sides[1] // 2
+    wanted = "[count, 2, length], [count, length, 2] or complex [count, length]"
+    raise Unusable(f"frames must be shaped {wanted}, not {dtype} {list(shape)}")
+
+
+def i_then_q(frames: NDArray[Any]) -> NDArray[Any]:
+    """Frames in any layout that `frames_shape` allows, as [count, 2, length], with no copy where none is needed."""
+    count, length = frames_shape(frames.shape, frames.dtype)
+    if frames.dtype.kind == "c":
+        frames = np.ascontiguousarray(frames).view(frames.real.dtype)
+    elif next(side for side in frames.shape[1:] if side != 1) == 2:
+        return frames.reshape(count, 2, length)
+    return frames.reshape(count, length, 2).transpose(0, 2, 1)
+
+
 def check_frames(shape: tuple[int, ...], dtype: np.dtype[Any], in_memory: bool = True) -> None:
-    """Refuse frames, declared as [count, 2, length], before they are read."""
-    if len(shape) != 3 or shape[1] != 2 or dtype.kind not in "fi":
-        raise Unusable(f"frames must be real numbers shaped [count, 2, length], not {dtype} {list(shape)}")
-    count, _, length = shape
+    """Refuse frames, as they are declared, before they are read."""
+    count, length = frames_shape(shape, dtype)
     if not 0 < count <= MAX_FRAMES:
         raise Unusable(f"it has {count:,} frames; a dataset has from 1 to {MAX_FRAMES:,}")
     if not WINDOW <= length <= MAX_LENGTH:
         raise Unusable(f"its frames have {length:,} samples; they must have from {WINDOW} to {MAX_LENGTH:,}")
-    if in_memory and count * 2 * length * dtype.itemsize > MAX_ARRAY_BYTES:
+    if in_memory and math.prod(shape) * dtype.itemsize > MAX_ARRAY_BYTES:
         raise Unusable(f"its frames take more than the limit of {MAX_ARRAY_BYTES >> 30} GiB")
 
 
@@ -109,14 +129,20 @@ def whole_snr(snr: NDArray[Any]) -> Indices:
     return snr.astype(np.int64)
 
 
-def from_arrays(
-    name: str, iq: NDArray[Any], modulation: NDArray[Any], snr: NDArray[Any], kind: Kind | None = None
-) -> Dataset:
-    """Make a dataset of frames in memory: `iq` [N, 2, L], with a class name and an SNR label for each."""
-    names, labels = np.unique(modulation, return_inverse=True)
+def check_classes(names: NDArray[Any]) -> tuple[str, ...]:
     classes = tuple(names.astype(str).tolist())
     if len(classes) > MAX_CLASSES or not all(0 < len(c) <= MAX_NAME and c.isprintable() for c in classes):
         raise Unusable(f"it must have at most {MAX_CLASSES} classes, with printable names up to {MAX_NAME} letters")
+    return classes
+
+
+def from_arrays(
+    name: str, iq: NDArray[Any], modulation: NDArray[Any], snr: NDArray[Any], kind: Kind | None = None
+) -> Dataset:
+    """Make a dataset of frames in memory, with a class name and an SNR label for each."""
+    iq = i_then_q(iq)
+    names, labels = np.unique(modulation, return_inverse=True)
+    classes = check_classes(names)
     snr = whole_snr(snr)
     return Dataset(name, kind or _recognise(iq, snr), classes, labels, snr, iq.shape[2], iq.__getitem__)
 

@@ -6,7 +6,7 @@ from typing import IO
 
 import numpy as np
 
-from abrnet.io.datasets.dataset import MAX_NAME, Dataset, Unusable, check_frames, from_arrays
+from abrnet.io.datasets.dataset import MAX_NAME, Dataset, Unusable, check_frames, frames_shape, from_arrays, i_then_q
 from abrnet.io.datasets.unpickle import MAX_BYTES, PickledArray, unpickle
 
 MAX_MEMBERS = 100
@@ -37,14 +37,16 @@ def read_pickle(file: IO[bytes], path: Path) -> Dataset:
     if len({cells[key].shape[1:] for key in keys}) != 1:
         raise Unusable("its frames differ in shape" if keys else "it holds no frames")
     counts = [cells[key].shape[0] for key in keys]
-    shape = (sum(counts), *cells[keys[0]].shape[1:])
+    first = cells[keys[0]]
+    shape = (sum(counts), 2, frames_shape(first.shape, first.kind.dtype)[1])
     check_frames(shape, np.dtype(np.float32))
+    del first
     # Growing one buffer as the cells are freed never holds the data twice.
     buffer = bytearray()
     for key in keys:
         cell = cells.pop(key).array()
         check_frames(cell.shape, cell.dtype)
-        buffer += np.ascontiguousarray(cell, np.float32).data
+        buffer += np.ascontiguousarray(i_then_q(cell), np.float32).data
     names = [name.decode("latin1") if isinstance(name, bytes) else name for name, _ in keys]
     iq = np.frombuffer(buffer, np.float32).reshape(shape)
     return from_arrays(str(path), iq, np.repeat(names, counts), np.repeat([snr for _, snr in keys], counts))

@@ -24,8 +24,8 @@ MAX_TUPLE = 16
 
 class PickledType:
     def __init__(self, code: str, *_: Any) -> None:
-        if not isinstance(code, str) or not re.fullmatch(r"[fiu][1248]|[US]\d{1,2}", code):
-            raise Unusable("it holds an array of something other than real numbers")
+        if not isinstance(code, str) or not re.fullmatch(r"[fiu][1248]|c8|c16|[US]\d{1,2}", code):
+            raise Unusable("it holds an array of something other than numbers")
         self.dtype = np.dtype(code)
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:

@@ -14,6 +14,7 @@ from typing import Any, TypeVar
 
 from abrnet.errors import AbrnetError, SettingError
 from abrnet_cli import arguments
+from abrnet_cli.main import start_logging
 
 MAX_JOBS = 1024
 # Results are used in order. This many for each job may be under way, so that one long recording idles no core.
@@ -22,6 +23,8 @@ _CONNECT_SECONDS = 10
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+_worker = threading.local()
 
 
 def add_options(add: Callable[..., Any]) -> None:
@@ -55,6 +58,13 @@ def in_order(
             yield pending.popleft().result()
 
 
+def kept(make: Callable[[argparse.Namespace], Outcome], args: argparse.Namespace) -> Outcome:
+    """`make(args)`, made once in each worker. A cluster's workers are threads, which must not share a classifier."""
+    if getattr(_worker, "key", None) != (make, args):
+        _worker.made, _worker.key = make(args), (make, args)
+    return _worker.made
+
+
 def _jobs(args: argparse.Namespace, count: int) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(args.jobs or cores or 1, count)
@@ -80,7 +90,7 @@ def _start_worker() -> None:
     # The terminal signals every process of the command, and the first one decides what is kept.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    logging.basicConfig(format="abrnet: %(message)s")
+    start_logging()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

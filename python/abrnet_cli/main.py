@@ -16,6 +16,8 @@ from abrnet_cli import interrupts
 
 COMMANDS = {
     "classify": "label a recording",
+    "survey": "list who is on the air, from recordings, logs or receivers",
+    "scan": "step a radio across a range, and list who is on the air",
     "replay": "play a RadioML file through a flowgraph",
     "listen": "show what running flowgraphs publish over ZeroMQ",
     "generate": "make a dataset",

@@ -1,10 +1,12 @@
 """Who is on the air: transmissions grouped into emitters, with their occupancy."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 from abrnet.labels import UNKNOWN, family_of
+from abrnet.presentation import clipping_warning
 from abrnet.survey.emitters import MAX_EMITTERS, Emitter, EmitterTable, scatter
+from abrnet.survey.history import History
 from abrnet.survey.occupancy import Hears, Listening, within_band
 from abrnet.survey.runs import Follower
 from abrnet.survey.transmission import Transmission, Tuning
@@ -25,25 +27,32 @@ class Survey:
         Past this many, those least on the air are forgotten, and counted in `emitters.forgotten`.
     hears
         Which signals a tuning hears well enough to count, where that is not all that it reports.
-    on_end
-        Called with each transmission as it is counted, and with its emitter.
+    history
+        Keeps what a report shows of the transmissions.
     """
 
     def __init__(
         self,
         max_emitters: int = MAX_EMITTERS,
         hears: Hears | None = None,
-        on_end: Callable[[Transmission, Emitter], object] | None = None,
+        history: History | None = None,
     ) -> None:
         self.emitters, self.listening = EmitterTable(max_emitters), Listening()
         self.follower = Follower(self.count, self.listening)
-        self.malformed = 0
-        self._hears, self._on_end = hears, on_end
+        self.malformed, self.clipped = 0, 0.0
+        self._hears, self.history = hears, history
+
+    @property
+    def heard_anything(self) -> bool:
+        """If only silence."""
+        return bool(self.listening or self.follower.serials(0))
 
     def add(self, result: dict[str, Any], source: str = "") -> None:
         """Take a message of `signals` or `out`. One that is not a result is counted in `malformed`."""
         try:
             self.follower.add(result, source or str(result.get("receiver", "")))
+            if "clipped" in result and 0 < result["clipped"] <= 1:
+                self.clipped = max(self.clipped, result["clipped"])
         except (LookupError, TypeError, ValueError, OverflowError):
             self.malformed += 1
 
@@ -51,8 +60,24 @@ class Survey:
         """Take a whole transmission."""
         if self._counts(heard):
             emitter = self.emitters.add(heard)
-            if self._on_end:
-                self._on_end(heard, emitter)
+            if self.history:
+                self.history.add(heard, emitter.serial)
+
+    def absorb(self, other: "Survey") -> None:
+        """Take over all that another survey found, as from another process. The other is spent."""
+        other.flush()
+        first, emitter_ids = self.follower.serials(other.follower.serials(0)), {}
+        for emitter in other.emitters:
+            theirs, emitter.serial = emitter.serial, emitter.serial + first
+            emitter_ids[theirs] = self.emitters.absorb(emitter).serial
+        for tuning, seconds in other.listening.tunings():
+            self.listening.add(tuning, seconds)
+        self.clipped = max(self.clipped, other.clipped)
+        self.emitters.forgotten += other.emitters.forgotten
+        self.follower.passed_over += other.follower.passed_over
+        self.follower.unplaced += other.follower.unplaced
+        if self.history and other.history:
+            self.history.absorb(other.history, emitter_ids)
 
     def flush(self) -> None:
         """End the transmissions that are still on the air."""
@@ -66,6 +91,16 @@ class Survey:
         emitters = self.emitters.settled(self.on_air())
         listened = self.listening.seconds_for(emitters, self._hears or within_band)
         return list(map(_row, emitters, listened))
+
+    def notes(self) -> list[str]:
+        """What a reader of the rows should know."""
+        forgotten, passed_over = self.emitters.forgotten, self.follower.passed_over
+        notes = {
+            f"at worst, {clipping_warning(self.clipped)}": self.clipped,
+            f"{forgotten:,} of the emitters least on the air were left out, since there were too many": forgotten,
+            f"{passed_over:,} weak transmissions were passed over, since too many were on at once": passed_over,
+        }
+        return [note for note, count in notes.items() if count]
 
     def _counts(self, heard: Transmission) -> bool:
         return not self._hears or self._hears(heard.tuning, heard.frequency - heard.tuning.centre, heard.bandwidth)

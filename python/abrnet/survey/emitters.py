@@ -101,7 +101,7 @@ class Emitter:
         share = other.airtime / self.airtime
         self.frequency += (other.frequency - self.frequency) * share
         self.bandwidth += (other.bandwidth - self.bandwidth) * share
-        self.serial, self.on_air = min(self.serial, other.serial), self.on_air or other.on_air
+        self.on_air |= other.on_air
         # A date says more than a time from some recording's start.
         if other.dated > self.dated:
             self.first_seen, self.last_seen, self.dated = other.first_seen, other.last_seen, True
@@ -131,7 +131,11 @@ class EmitterTable:
 
     def add(self, heard: Transmission) -> Emitter:
         """Count a transmission that has ended, and return its emitter."""
-        emitter = self._place(Emitter(heard))
+        return self.absorb(Emitter(heard))
+
+    def absorb(self, part: Emitter) -> Emitter:
+        """Take over an emitter from another table, and return the one that it is now part of."""
+        emitter = self._place(part)
         if self._count > self._limit:
             self._forget()
         return emitter
@@ -144,7 +148,8 @@ class EmitterTable:
         parts = [emitter.copy() for emitter in self] + [Emitter(heard, on_air=True) for heard in on_air]
         table = EmitterTable(math.inf)
         for part in sorted(parts, key=lambda part: (part.family == UNKNOWN, -part.airtime)):
-            table._place(part, table._owners(part) if part.family == UNKNOWN else ())
+            whole = table._place(part, table._owners(part) if part.family == UNKNOWN else ())
+            whole.serial = min(whole.serial, part.serial)
         return sorted(table, key=attrgetter("axis", "frequency"))
 
     def _near(self, new: Emitter, family: str) -> list[Emitter]:

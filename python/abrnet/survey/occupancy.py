@@ -35,6 +35,9 @@ class Listening:
     def __init__(self) -> None:
         self._seconds: dict[Axis, dict[tuple[Any, ...], tuple[Tuning, float]]] = defaultdict(dict)
 
+    def __bool__(self) -> bool:
+        return bool(self._seconds)
+
     def add(self, tuning: Tuning, seconds: float) -> None:
         tunings = self._seconds[tuning.axis]
         key = round(tuning.centre / tuning.rate / _CENTRE_STEP), tuning.rate, tuning.watched

@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterator
-from itertools import count
 from typing import Any
 
 from abrnet import schema
 from abrnet.labels import NOISE
 from abrnet.survey.occupancy import Listening
+from abrnet.survey.pieces import MAX_OPEN, Pieces
 from abrnet.survey.transmission import LARGEST, Transmission, Tuning
 
 # Far more than are alive at once. The stalest are closed first: their last messages were lost.
-MAX_RUNS, MAX_OPEN = 1024, 1024
+MAX_RUNS = 1024
 # An `rx_time` before 2000 counts from when the radio was switched on, and is no date.
 EARLIEST_DATE = 946_684_800
 # Seconds that a message may take to arrive. A stream that is later than that has lost samples.
 MAX_DELAY = 2.0
-# On `out`, stronger signals can hide one for a while. It is taken to have ended after this many reports.
-MAX_HIDDEN_REPORTS = 100
 
 Result = dict[str, Any]
 
@@ -29,7 +27,6 @@ class _Run:
         self.open: dict[Hashable, Transmission] = {}
         self.sequence = -1
         self.first_listened: int | None = None
-        self.listened_until = 0
         self._anchor: tuple[int, float, float] | None = None  # a sample, its time, and the rate from there on
         self._dated = False
 
@@ -57,8 +54,8 @@ class _Reports(_Run):
     def __init__(self) -> None:
         super().__init__()
         self.seconds = 0.0  # listened to
-        self.reached: dict[Hashable, int] = {}  # the sample at which each open transmission's last report ends
-        self.leads: dict[Hashable, float] = {}  # by how much time its label leads the others
+        self.listened_until = 0
+        self.pieces = Pieces(self.open)
 
 
 class Follower:
@@ -74,7 +71,7 @@ class Follower:
         self._runs: dict[Hashable, _Run] = {}
         self._told_by_signals: dict[tuple[str, Tuning], int] = {}  # and the last sequence number there
         self._last_reports: _Reports | None = None
-        self._serials = count()
+        self._serials = 0
 
     def add(self, result: Result, source: str) -> None:
         """Raises KeyError, TypeError or ValueError for what is not a result."""
@@ -101,6 +98,11 @@ class Follower:
         for key in list(self._runs):
             self._close(key)
 
+    def serials(self, count: int = 1) -> int:
+        """The first of `count` numbers that no transmission has had."""
+        self._serials += count
+        return self._serials - count
+
     def _add_event(self, result: Result, source: str, tuning: Tuning) -> None:
         key, sequence = result.get("run_id", source), int(result.get("sequence", 0))
         if key in self._runs and sequence < self._runs[key].sequence:
@@ -121,7 +123,7 @@ class Follower:
         if unheard > 0:
             heard.airtime = max(heard.airtime - unheard, 0.0)
         earlier = run.open.pop(result["signal_id"], None)
-        heard.serial = earlier.serial if earlier else next(self._serials)
+        heard.serial = earlier.serial if earlier else self.serials()
         if result["event"] == schema.END:
             self._finished(heard)
             return
@@ -146,48 +148,32 @@ class Follower:
             return
         self._told_by_signals.pop(key, None)  # the sink has started again
         start, samples, tiles = result["sample_start"], result["sample_count"], not result["rank"]
-        if tiles and key in self._runs and start < self._runs[key].listened_until:
+        earlier = self._runs.get(key)
+        if tiles and isinstance(earlier, _Reports) and start < earlier.listened_until:
             self._close(key)  # so has the classifier
         run = self._run(key, _Reports)
         if tiles:
             # A gap that is neither a retune nor a loss is the work of a filter before the sink.
-            filtered = run is self._last_reports and "sequence" in result and sequence == run.sequence + 1
+            filtered = "sequence" in result and sequence == run.sequence + 1 and run is self._last_reports
             gap = max(start - result.get("skipped", 0) - run.listened_until, 0) if filtered else 0
             seconds = (gap + samples) / tuning.rate
             run.time_of(result, tuning.rate, prompt=True)
             self._listening.add(tuning, seconds)
             run.seconds += seconds
             run.listened_until, self._last_reports = start + samples, run
-            self._end_unreported(run, start, samples)
+            for heard in run.pieces.ended_before(start, samples):
+                self._finished(heard)
         run.sequence = sequence
         if result["label"] != NOISE and "bandwidth" in result:
-            self._add_piece(run, result, _transmission(result, source, tuning, run))
-
-    def _end_unreported(self, run: _Reports, start: int, samples: int) -> None:
-        for name, reached in list(run.reached.items()):
-            patience = 0 if isinstance(name, tuple) else samples * MAX_HIDDEN_REPORTS
-            if reached + patience < start or len(run.open) > MAX_OPEN:
-                del run.reached[name], run.leads[name]
-                self._finished(run.open.pop(name))
-
-    def _add_piece(self, run: _Reports, result: Result, piece: Transmission) -> None:
-        name = result.get("signal_id")
-        if name is None:
-            # Logs of format 1 have no identities: a signal goes on where the band and the family do.
-            adjoining = (name for name, reached in run.reached.items() if reached == result["sample_start"])
-            name = next((name for name in adjoining if _continues(run.open[name], piece)), (next(self._serials),))
-        if whole := run.open.get(name):
-            run.leads[name] = _extend(whole, piece, run.leads[name])
-        else:
-            run.open[name], run.leads[name] = self._numbered(piece), piece.airtime * piece.named
-        run.reached[name] = result["sample_start"] + result["sample_count"]
+            run.pieces.add(result, self._numbered(_transmission(result, source, tuning, run)))
 
     def _numbered(self, heard: Transmission) -> Transmission:
-        heard.serial = next(self._serials)
+        heard.serial = self.serials()
         return heard
 
     def _run(self, key: Hashable, kind: type) -> Any:
-        run = self._runs[key] = self._runs.pop(key, None) or kind()
+        """The run, which is now the freshest."""
+        run = self._runs[key] = self._runs.pop(key) if key in self._runs else kind()
         if len(self._runs) > MAX_RUNS:
             self._close(next(iter(self._runs)))
         return run
@@ -200,26 +186,3 @@ class Follower:
 def _transmission(result: Result, source: str, tuning: Tuning, run: _Run) -> Transmission:
     start, dated = run.time_of(result, tuning.rate, prompt=False)
     return Transmission.of(result, source, tuning, start, result["sample_count"] / tuning.rate, dated)
-
-
-def _continues(whole: Transmission, piece: Transmission) -> bool:
-    overlap = abs(whole.frequency - piece.frequency) <= (whole.bandwidth + piece.bandwidth) / 2
-    return overlap and (whole.family == piece.family or not (whole.named and piece.named))
-
-
-def _extend(whole: Transmission, piece: Transmission, lead: float) -> float:
-    """Add a report to its transmission. The label is the majority's, by Boyer and Moore's vote; returns its lead."""
-    whole.end = max(whole.end, piece.end)
-    whole.airtime += piece.airtime
-    share = piece.airtime / whole.airtime if whole.airtime else 0.0
-    whole.frequency += (piece.frequency - whole.frequency) * share
-    whole.bandwidth += (piece.bandwidth - whole.bandwidth) * share
-    if whole.snr_db is not None and piece.snr_db is not None:
-        whole.snr_db += (piece.snr_db - whole.snr_db) * share
-    whole.symbol_rate = piece.symbol_rate or whole.symbol_rate
-    if piece.label == whole.label:
-        whole.confidence += (piece.confidence - whole.confidence) * share
-        return lead + piece.airtime * piece.named
-    if piece.named and (lead := lead - piece.airtime) < 0:
-        whole.label, whole.family, whole.confidence = piece.label, piece.family, piece.confidence
-    return abs(lead)

@@ -73,9 +73,8 @@ class Transmission:
         size = abs(offset) + abs(confidence) + abs(snr_db or 0.0) + abs(symbol_rate or 0.0) + abs(start)
         if type(label) is not str or type(family) is not str or not (size < LARGEST and 0 <= bandwidth < LARGEST):
             raise ValueError("not a signal's label and band")
-        place = tuning.centre + offset, bandwidth
-        verdict = label, family, confidence
-        return cls(source, tuning, start, start + seconds, seconds, dated, *place, *verdict, snr_db, symbol_rate)
+        frequency, when = tuning.centre + offset, (start, start + seconds, seconds, dated)
+        return cls(source, tuning, *when, frequency, bandwidth, label, family, confidence, snr_db, symbol_rate)
 
     @property
     def named(self) -> bool:

@@ -126,10 +126,11 @@ def test_any_ending_keeps_the_annotations_of_a_live_stream(tmp_path, ending):
 
 def test_the_metadata_that_it_made_follows_corrected_options(tmp_path, classify):
     path = put(tmp_path / "a.bin", stored(transmission("QPSK"), "ci8"))
-    classify(path, "--annotate", "--format", "cs8", "--sample-rate", "2M", "--center-freq", "100M")
+    classify(path, "--annotate", "--format", "cs16", "--sample-rate", "2M", "--center-freq", "100M", "--salvage")
     classify(path, "--annotate", "--format", "cs8", "--sample-rate", "1M", "--center-freq", "144M")
     saved = valid(tmp_path / "a.sigmf-meta")
     [annotation] = saved["annotations"]
+    assert (saved["global"]["core:datatype"], annotation["core:label"]) == ("ci8", "QPSK")
     assert (saved["global"]["core:sample_rate"], saved["captures"][0]["core:frequency"]) == (1e6, 144e6)
     assert annotation["core:freq_lower_edge"] < 144.1e6 < annotation["core:freq_upper_edge"] < 144.2e6
 
@@ -237,4 +238,5 @@ def test_mistakes_leave_no_output(tmp_path, monkeypatch, classify, caplog, optio
 def test_real_recordings_are_described_to_their_last_sample(test_data, classify):
     counts = {"20171127T104156Z_77500_DF0KL_iq.wav": 351_744, "0x0.sigmf-meta": 1700, "fm_2Msps.iq": 1_000_000}
     for name, count in counts.items():
-        assert sum(result["sample_count"] for result in classify(test_data / "formats" / name, "--json")) == count
+        results = classify(test_data / "formats" / name, "--json")
+        assert sum(result["sample_count"] for result in results if result["rank"] == 0) == count

@@ -74,9 +74,7 @@ def add_force_option(add: Callable[..., Any]) -> None:
     add("--force", action="store_true", help="let an output replace a file of another kind")
 
 
-def check_output(
-    path: Path, force: bool = True, others: Iterable[str | Path | None] = (), kind: Kind | None = None
-) -> None:
+def check_output(path: Path, force: bool, others: Iterable[str | Path | None] = (), kind: Kind | None = None) -> None:
     """Refuse, before any long work, an output that cannot be written or that is one of the command's other files.
 
     Without `force`, the only file that it may replace is an empty one, or one of its `kind`.

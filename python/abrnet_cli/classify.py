@@ -1,7 +1,6 @@
 """`abrnet classify`: find and label the transmissions in recordings."""
 
 import argparse
-import threading
 from collections.abc import Generator
 from contextlib import closing
 from functools import partial
@@ -24,8 +23,6 @@ from abrnet_cli.segment_table import SegmentTable
 
 _ALL_SIGNALS = 64  # the most that `out` reports at once
 _SECONDS_BEFORE_PROGRESS = 2.0
-
-_worker = threading.local()  # holds its classifier, so that the model is loaded once
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -81,10 +78,8 @@ def _new_classifier(args: argparse.Namespace) -> StreamClassifier:
 
 
 def _classify_in_worker(args: argparse.Namespace, path: Path) -> Transcript:
-    if getattr(_worker, "args", None) != args:
-        _worker.classifier, _worker.args = _new_classifier(args), args
     transcript = Transcript()
-    _classify(path, _worker.classifier, args, transcript)
+    _classify(path, jobs.kept(_new_classifier, args), args, transcript)
     return transcript
 
 

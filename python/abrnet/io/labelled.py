@@ -10,7 +10,7 @@ import numpy as np
 from abrnet.dsp import Samples
 from abrnet.errors import FileError
 from abrnet.io.annotations.fields import is_classifiers_guess
-from abrnet.io.recordings import Recording, open_recording
+from abrnet.io.recordings import Recording, is_sidecar, open_recording
 from abrnet.io.recordings.sigmf_files import has_metadata, is_archive, is_metadata
 from abrnet.io.recordings.sigmf_metadata import Metadata, first_index, number, whole_number
 
@@ -76,7 +76,8 @@ def _excerpts(recording: Recording, spans: Sequence[_Span], room: int) -> list[E
 
 
 def _visible(folder: Path) -> list[Path]:
-    return sorted(p for p in folder.iterdir() if not p.name.startswith(".") and p.suffix.lower() not in NOT_RECORDINGS)
+    paths = (p for p in folder.iterdir() if not p.name.startswith(".") and p.suffix.lower() not in NOT_RECORDINGS)
+    return sorted(p for p in paths if not is_sidecar(p))
 
 
 def _labelled_files(source: Path) -> list[tuple[Path, str | None]]:

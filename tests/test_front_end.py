@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-
 from abrnet.dsp.bands import Search
 from abrnet.dsp.segments import MAX_BURSTS, Hang, Segment, split
 from abrnet.dsp.symbols import recover_symbols
 from abrnet.dsp.tuner import FrontEnd, tune
+
 from abrnet.errors import AbrnetError
 from abrnet.synth import digital
 from abrnet.synth.filters import filtered, low_pass

@@ -35,3 +35,26 @@ def classify(samples: ArrayLike, model: str | PathLike[str] = "field", **setting
 
     stream = StreamClassifier(model, **settings)
     return as_dicts(stream.push(samples) + stream.flush())
+
+
+def find_transmissions(
+    samples: ArrayLike, model: str | PathLike[str] = "field", extracts: bool = False, **settings: Any
+) -> list[dict[str, Any]]:
+    """Find, name and measure every transmission in a recording.
+
+    Parameters
+    ----------
+    samples, model, **settings
+        As for `classify`.
+    extracts
+        Whether to cut each transmission out, too.
+
+    Returns
+    -------
+    One dictionary for each transmission, in the order of their starts, with the keys of its `end` message. With
+    `extracts` it also has `extract`, a complex array, with its rate in `extract_rate` and its first sample's place in
+    the recording in `extract_start`. `extract_centers` has a (sample of the extract, frequency) pair for each centre.
+    """
+    from abrnet.inference.transmissions import transmissions_in
+
+    return transmissions_in(samples, model, extracts, settings)

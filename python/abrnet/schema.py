@@ -43,7 +43,7 @@ VERDICT = (
     Key("mutual_information", Kind.DOUBLE, "nats", "The part of it on which the Monte Carlo draws disagree"),
     Key("variance", Kind.DOUBLE, "", "Across the draws, summed over classes"),
     Key("class_variance", Kind.FLOATS, "", "The same for each class"),
-    Key("probabilities", Kind.FLOATS, "", "The mean for each class. In a PDU this is the vector, not a key"),
+    Key("probabilities", Kind.FLOATS, "", "The mean for each class. In a PDU this is the vector, except on `baseband`"),
     Key("classes", Kind.SYMBOLS, "", "The order of the probabilities. It never has `noise` or `unknown`"),
     Key("model", Kind.SYMBOL, "", "The model's name", True),
     Key("windows", Kind.LONG, "", "How many windows were fused"),
@@ -80,6 +80,7 @@ PARAMETERS = (
 LIFE = (
     Key("event", Kind.SYMBOL, "", "`start`, `update`, `end` or `listened`"),
     Key("run_id", Kind.SYMBOL, "", "New for each start of each classifier"),
+    Key("burst_id", Kind.UINT64, "", "From the burst classifier: the PDU's own, or else a count of its PDUs from 0"),
     Key("passed_over", Kind.LONG, "", "In `listened`: transmissions not followed, since too many were on at once"),
 )
 EXTRACT = (

@@ -1,4 +1,4 @@
-"""Signal processing: finding, tuning, windowing and describing signals."""
+"""Stateless textbook pieces: spectra, filters, mixing and resampling. Frequencies are fractions of the sample rate."""
 
 import numpy as np
 from numpy.typing import NDArray

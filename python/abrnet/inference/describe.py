@@ -1,6 +1,5 @@
 """Turn predictions and field reports into results, under the keys of the message."""
 
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from abrnet.inference.report import Report
 from abrnet.inference.results import Results
 from abrnet.inference.settings import Settings
 from abrnet.labels import UNKNOWN, WINDOW
+from abrnet.schema import BASEBAND, KEYS
 
 
 def describe_windows(prediction: Prediction, starts: NDArray[np.int64], model: Model, settings: Settings) -> Results:
@@ -28,13 +28,22 @@ def describe_windows(prediction: Prediction, starts: NDArray[np.int64], model: M
 
 def describe_report(report: Report, model: Model, settings: Settings) -> Results:
     """The one result of a field report."""
-    labels, starts = np.array([report.label], object), np.array([report.sample_start])
-    results = _describe(labels, report.prediction, starts, int(report.sample_count), model, settings)
-    results.shared |= {"windows": int(report.windows), "rank": int(report.rank)}
-    if report.measurement:
-        results.shared |= {key: float(value) for key, value in asdict(report.measurement).items()}
-        if settings.center_freq and settings.sample_rate:
-            results.shared["frequency"] = settings.center_freq + results.shared["offset"]
+    verdict, rate = report.verdict, settings.sample_rate or 1.0
+    labels, starts = np.array([verdict.label], object), np.array([report.sample_start])
+    results = _describe(labels, verdict.prediction, starts, int(report.sample_count), model, settings)
+    results.port, results.samples, shared = report.port, report.samples, results.shared
+    shared["windows"] = 0
+    if verdict.family:
+        shared |= {"family": verdict.family, "family_confidence": verdict.family_confidence}
+    for key, value in report.values.items():
+        shared[key] = (np.array(value) * rate).tolist() if KEYS[key].unit == "Hz" else value
+    if settings.center_freq and settings.sample_rate:
+        if "offset" in shared:
+            shared["frequency"] = settings.center_freq + shared["offset"]
+        if report.port == BASEBAND:
+            shared["center_frequency"] += settings.center_freq
+    if report.port == BASEBAND and settings.sample_rate:
+        shared["input_sample_rate"] = settings.sample_rate
     return results
 
 

@@ -1,6 +1,7 @@
 """The stream classifier: samples and tags in, results out. The block and the command line both call it."""
 
-from collections.abc import Iterator
+import secrets
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -18,12 +19,14 @@ from abrnet.inference.settings import Settings
 from abrnet.inference.tags import CLOCK, FRAME, Clock, TagReader, Tags, Tuning
 from abrnet.inference.windows import WindowClassifier
 from abrnet.labels import WINDOW
+from abrnet.schema import BASEBAND, END, OUT, PORTS
 
 if TYPE_CHECKING:
-    from abrnet.inference.field import FieldStream
+    from abrnet.inference.field import FieldStream, Watcher
 
 AUTO = "auto"
 FIXED_SETTINGS = ("threads", "device")
+SEARCH_SETTINGS = ("offset", "bandwidth", "ignore", "hang_time", "report_interval")  # a change ends every transmission
 
 
 class StreamClassifier:
@@ -33,16 +36,20 @@ class StreamClassifier:
     ----------
     model
         "field", "radioml", the path of a model file, or "auto": "field" until a `radioml_frame` tag comes.
+    ports
+        Which of "out", "signals" and "baseband" to give results for. Each batch names its own in `port`.
     **settings
         Any field of `Settings`.
 
     Every method that can end a result returns a list of `Results`, in the order of the stream.
     """
 
-    def __init__(self, model: str | PathLike[str] = "field", **settings: Any) -> None:
-        self.settings = Settings().changed(**settings)
+    def __init__(self, model: str | PathLike[str] = "field", ports: Iterable[str] = (OUT,), **settings: Any) -> None:
+        self.settings, self.ports = Settings().changed(**settings), ports
         names = ("field", "radioml") if model == AUTO else (model,)
         self._models = {loaded.mode: loaded for loaded in map(load_model, names)}
+        if "field" not in self._models:
+            self.settings.check_every_window()
         if "window" in self._models:
             self._windows = WindowClassifier(self._models["window"], self.settings)
         if "field" in self._models:
@@ -58,9 +65,28 @@ class StreamClassifier:
         self.position = self._origin = self._reported = self._skip_until = position
         self._framer, self._tags, self._tuning = Framer(), TagReader(), Tuning()
         self._window_context: tuple[Settings, Clock | None] | None = None
-        self.flush()
-        self._reported = position
+        self._listened = position
+        self._truths: dict[int, dict[str, NDArray[Any]]] = {}  # for each open transmission
+        self.run_id = secrets.token_hex(8)
+        if "field" in self._models:
+            self._field.restart(position)
         self._retune(self.settings, self._tuning)
+
+    @property
+    def ports(self) -> frozenset[str]:
+        return self._ports
+
+    @ports.setter
+    def ports(self, ports: Iterable[str]) -> None:
+        chosen = frozenset([ports] if isinstance(ports, str) else ports)
+        if strays := chosen - set(PORTS):
+            raise SettingError(f"the ports are {', '.join(PORTS)}, not {', '.join(map(str, strays))}")
+        self._ports = chosen
+
+    def watch_detector(self, watcher: "Watcher | None") -> None:
+        """Have `watcher` called with what the detector saw, after each step of the field setting."""
+        if "field" in self._models:
+            self._field.watcher = watcher
 
     @property
     def sample_rate(self) -> float:
@@ -75,6 +101,8 @@ class StreamClassifier:
         samples = as_samples(samples)
         start, results = self.position, []
         unreported = max(self._reported, min(self._skip_until, start))
+        if self.model.mode == "field":
+            unreported = self._field.earliest
         events = self._tags.read(tags, start, unreported) if tags else {}
         if tags and FRAME in tags and "window" in self._models:
             for at in self._new_alignments(np.asarray(tags[FRAME][0], np.int64) + start):
@@ -88,9 +116,7 @@ class StreamClassifier:
         """Report all that is held, apart from an unfinished window of the every-window setting."""
         if self.model.mode == "window":
             return []
-        results = self._reports(self._field.flush())
-        self._field.position = self.position
-        return results
+        return self._reports(self._field.flush(self.ports))
 
     def skip(self, count: int) -> list[Results]:
         """Pass over the next `count` samples that are pushed. Their tags still count."""
@@ -112,6 +138,8 @@ class StreamClassifier:
         for name in FIXED_SETTINGS:
             if getattr(settings, name) != getattr(self.settings, name):
                 raise SettingError(f"{name} cannot change once the classifier is made")
+        if "field" not in self._models:
+            settings.check_every_window()
         in_force = _with_tuning(settings, self._tuning)
         if self.model.mode == "field" and self.position > self._origin:
             in_force.check_tuning()
@@ -121,7 +149,7 @@ class StreamClassifier:
         self.check(settings)
         old, new = self._in_force, _with_tuning(settings, self._tuning)
         retuned = (old.sample_rate, old.center_freq) != (new.sample_rate, new.center_freq)
-        results = self.flush() if retuned or (old.offset, old.bandwidth) != (new.offset, new.bandwidth) else []
+        results = self.flush() if retuned or any(getattr(old, n) != getattr(new, n) for n in SEARCH_SETTINGS) else []
         self._retune(settings, self._tuning)
         if retuned and self.model.mode == "field" and self.position > self._origin:
             results += self.skip(stale + round(new.settling_time * new.sample_rate))
@@ -149,9 +177,14 @@ class StreamClassifier:
         if self._framer.held and not self._window_context:
             self._window_context = self._in_force, self._tuning.clock
         tuning, broken = self._tuning.after(tags, self.position, self.sample_rate)
-        if broken:
+        was = self._tuning
+        if broken or _with_tuning(self.settings, tuning).sample_rate != self.sample_rate:
             results += self.flush()
         self._retune(self.settings, tuning)
+        # A radio tags the next buffer that it reads, while samples of the old tuning are still on their way.
+        retuned = any(old and old != new for old, new in ((was.rate, tuning.rate), (was.frequency, tuning.frequency)))
+        if retuned and self.model.mode == "field" and self.position > self._origin:
+            results += self.skip(round(self.settings.settling_time * self.sample_rate))
         return results
 
     def _retune(self, settings: Settings, tuning: Tuning) -> None:
@@ -170,14 +203,14 @@ class StreamClassifier:
             self.position += passed_over
             samples = samples[passed_over:]
             if self.model.mode == "field":
-                self._field.position = self.position
+                self._field.origin = self.position
         if not len(samples):
             return []
         if self.model.mode == "window":
             return list(self._every_window(samples))
         self._in_force.check_tuning()
         self.position += len(samples)
-        return self._reports(self._field.push(samples))
+        return self._reports(self._field.push(samples, self.ports))
 
     def _every_window(self, samples: NDArray[np.complex64]) -> Iterator[Results]:
         if not self._framer.held:
@@ -198,7 +231,7 @@ class StreamClassifier:
             # Only the first result has the key `skipped`.
             yield from self._classify(windows[:1], start, settings, clock)
             windows, start = windows[1:], start + WINDOW
-        if len(windows):
+        if len(windows) and OUT in self.ports:
             starts = start + WINDOW * np.arange(len(windows))
             results = describe_windows(self._windows.classify(windows), starts, self.model, settings)
             yield self._place(results, settings, clock)
@@ -210,14 +243,34 @@ class StreamClassifier:
     def _place(self, results: Results, settings: Settings, clock: Clock | None) -> Results:
         """Add what follows from where in the stream the results lie."""
         starts = results.columns["sample_start"].astype(np.int64)
-        results.columns |= self._tags.truth(starts)
+        results.columns |= self._truth(results, starts)
         if clock and settings.sample_rate:
             results.columns[CLOCK] = clock.times(starts, settings.sample_rate)
-        if not results.shared.get("rank"):
-            if starts[0] > self._reported:
-                results.shared["skipped"] = int(starts[0]) - self._reported
-            self._reported = int(starts[-1]) + results.shared["sample_count"]
+        shared, end = results.shared, int(starts[-1]) + results.shared["sample_count"]
+        if results.port != OUT:
+            shared["run_id"] = self.run_id
+        if results.port == OUT and not shared.get("rank"):
+            self._reported = _after_gap(shared, self._reported, int(starts[0]), end)
+        elif "signal_id" not in shared:
+            self._listened = _after_gap(shared, self._listened, int(starts[0]), end)
         return results
+
+    def _truth(self, results: Results, starts: NDArray[np.int64]) -> dict[str, NDArray[Any]]:
+        """A transmission outlasts the tags at its start, so they are kept for it."""
+        shared = results.shared
+        if results.port == OUT or "signal_id" not in shared:
+            return self._tags.truth(starts)
+        truth = self._truths.setdefault(shared["signal_id"], self._tags.truth(starts))
+        if shared["event"] == END and (results.port == BASEBAND) == (self.ports & set(PORTS[1:]) == {BASEBAND}):
+            del self._truths[shared["signal_id"]]
+        return truth
+
+
+def _after_gap(shared: dict[str, Any], described: int, start: int, end: int) -> int:
+    """Count the samples between those `described` and the `start` of a result, and return its `end`."""
+    if start > described:
+        shared["skipped"] = start - described
+    return end
 
 
 def _with_tuning(settings: Settings, tuning: Tuning) -> Settings:

@@ -1,4 +1,4 @@
-"""What a whole segment shows and 128 samples cannot: its spectrum, envelope, periodicities and constellation.
+"""What a whole extract shows and 128 samples cannot: its spectrum, envelope, periodicities and constellation.
 
 These are measurements only. What they mean is learnt, by the fusion network.
 """
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from abrnet.dsp import Samples
-from abrnet.dsp.bands import Band
-from abrnet.dsp.spectrum import Spectrum, power_of, wrap
-from abrnet.dsp.symbols import recover_symbols, strongest_tone
+from abrnet.dsp.spectrum import power_of, wrap
+from abrnet.recognise.band import MeasuredBand
+from abrnet.recognise.symbols import recover_symbols, strongest_tone
+from abrnet.signals.extract import Extract
 
 LAGS = (1, 2, 3, 4, 6, 8, 12, 16, 32, 64, 128, 256, 512)
+NARROWEST = 0.01  # of the rate; the first models learnt few narrower signals
 GRID = 10
 TRIANGLE = np.tril(np.ones((GRID, GRID), bool)).ravel()
 
@@ -70,34 +72,44 @@ def _repetition(spectrum: Samples, length: int) -> list[float]:
     return [_log(share), _log(share * length), _log(echo[lag] / (echo[16:].mean() + 1e-30)), _log(lag)]
 
 
-def _setting(spectrum: Spectrum, band: Band, sample_rate: float) -> list[Any]:
-    surroundings = spectrum.profile(band.centre - 3 * band.width, band.centre + 3 * band.width, 48)
-    [mirror] = spectrum.profile(-band.centre - band.width / 2, -band.centre + band.width / 2, 1)
-    near = np.abs(wrap(band.centre)) / band.width
+def _setting(extract: Extract, band: MeasuredBand) -> list[Any]:
+    """The signal as it would lie in a stream that held it alone, and was at most 1 / NARROWEST times as wide."""
+    surroundings = band.profile(band.centre - 3 * band.width, band.centre + 3 * band.width, 48)
+    own, width = surroundings[20:28].mean(), band.width / extract.factor
+    near = abs(wrap(extract.centre + band.centre / extract.factor)) / width
+    [mirror] = (
+        band.profile(band.centre - (2 * near + 0.5) * band.width, band.centre - (2 * near - 0.5) * band.width, 1)
+        if near < 0.5
+        else [extract.noise]
+    )
+    narrowed = 1 if band.is_line else max(NARROWEST / width, 1)
+    all_noise = band.power + band.noise if extract.is_passband else extract.stream_noise / narrowed
     return [
         np.clip(_log(band.power / band.noise), -1, 4.5),
-        _log(band.width),
-        _log(min(band.width * spectrum.size, 400)),
+        _log(width * narrowed),
+        _log(min(band.width * len(band.density), 400)),
         _log(min(near, 10), 3e-3),
-        # A sidelobe is a small part of all that is heard, and an I/Q image has a stronger twin across DC.
-        _log(band.power / spectrum.power.sum()),
-        _log(band.power / spectrum.floor.sum()).clip(max=3),
-        _log(mirror / surroundings[20:28].mean()).clip(-2, 3),
-        band.is_plateau,
+        _log(band.power / (all_noise + band.power * (not extract.is_passband))),
+        _log(band.power / all_noise).clip(max=3),
+        _log(mirror / own).clip(-2, 3),
+        extract.is_passband,
         band.is_line,
-        sample_rate > 0,
-        np.clip(np.log10(band.width * sample_rate / 3e4), -3, 2) if sample_rate else 0,
-        np.minimum(_log(surroundings / surroundings[20:28].mean()), 3),
+        extract.sample_rate > 0,
+        np.clip(np.log10(width * extract.sample_rate / 3e4), -3, 2) if extract.sample_rate else 0,
+        np.minimum(_log(surroundings / own), 3),
     ]
 
 
-def _carrier_at_dc(tuned: Samples, mean: complex, band: Band, occupancy: float) -> list[float]:
-    """The mean was taken out of the samples. It was the signal's own carrier if it fits what is left."""
-    if abs(band.centre) > band.width / 2:
+def _carrier_at_dc(tuned: Samples, mean: complex, centre: float, occupancy: float) -> list[float]:
+    """The mean was taken out of the samples. It was the signal's own carrier if it fits what is left.
+
+    `centre` is the band's, in bandwidths from DC.
+    """
+    if abs(centre) > 0.5:
         return [-3, 0, 0]
     spread = tuned.real.var() + tuned.imag.var() + 1e-20
     # The tuner moved DC by a whole number of its bins, and the square of a real modulation shows which.
-    shift = -2 * band.centre * occupancy / band.width
+    shift = -2 * centre * occupancy
     reach = 0.03 * abs(shift) + 3 / len(tuned)
     squared = np.square(tuned)
     turn = strongest_tone(squared, shift - reach, shift + reach)[0]
@@ -136,8 +148,8 @@ def on_air(tuned: Samples) -> slice:
     return slice(start, stop) if stop - start >= 96 else slice(0, len(tuned))
 
 
-def gather_facts(
-    tuned: Samples, active: slice, spectrum: Spectrum, band: Band, occupancy: float, sample_rate: float
+def gather_features(
+    tuned: Samples, active: slice, extract: Extract, band: MeasuredBand, occupancy: float
 ) -> NDArray[np.float32]:
     scale = float(np.sqrt(power_of(tuned).mean())) + 1e-18
     tuned = tuned / np.float32(scale)
@@ -153,8 +165,13 @@ def gather_facts(
     spectra = [fft.fft(values.astype(np.complex64), fft.next_fast_len(len(signal))) for values in series]
     powers = [power_of(values) for values in spectra]
     facts = [
-        *_setting(spectrum, band, sample_rate),
-        _carrier_at_dc(tuned, spectrum.mean / scale, band, occupancy),
+        *_setting(extract, band),
+        _carrier_at_dc(
+            tuned,
+            band.dc / scale,
+            wrap(extract.centre + band.centre / extract.factor) * extract.factor / band.width,
+            occupancy,
+        ),
         [_log(len(signal)), len(signal) / len(tuned), envelope.mean(), _log(np.mean(envelope**4))],
         _log(_cell_means(fft.fftshift(powers[0]), 48)[6:-6] / (powers[0].mean() + 1e-30)),
         _log(_cell_means(powers[4][: len(powers[4]) // 2], 24) / (powers[4].mean() + 1e-30)),

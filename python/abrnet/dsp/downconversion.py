@@ -1,0 +1,66 @@
+"""Move a band to DC and lower its sample rate."""
+
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from abrnet.dsp import Samples
+from abrnet.dsp.oscillator import phasor
+
+PHASES = 8  # output samples that the anti-alias filter spans
+FLAT = 0.23  # of the output rate; up to here on each side the filter is flat, and free of aliases
+KAISER_BETA = 7.0  # 70 dB in the stop band
+CHUNK = 2**16  # samples multiplied at once, to stay in the cache
+
+
+@lru_cache(maxsize=256)
+def low_pass(length: int, cutoff: float) -> NDArray[np.float32]:
+    """A windowed sinc of unit gain, centred on tap `length // 2`."""
+    time = np.arange(length) - length // 2
+    taps = np.sinc(2 * cutoff * time) * np.kaiser(length // 2 * 2 + 1, KAISER_BETA)[:length]
+    return (taps / taps.sum()).astype(np.float32)
+
+
+def margin_of(factor: int) -> int:
+    """How many samples `downconvert` needs on each side of those that it converts."""
+    return PHASES // 2 * factor if factor > 1 else 0
+
+
+def droop(frequency: NDArray[Any]) -> NDArray[np.float64]:
+    """What `downconvert` makes of a flat density, aliases included, at these fractions of its output rate."""
+    taps = low_pass(PHASES * 16, 0.5 / 16)
+    response = np.abs(fft.fft(taps, 1024)[:65]) ** 2
+    return np.interp(np.abs(frequency), np.arange(33) / 64, response[:33] + response[:31:-1])
+
+
+def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Samples:
+    """Mix `centre` to DC and keep every `factor`th sample of those between the margins, the first of which is `start`.
+
+    The mixer's phase is 0 at sample 0, so stretches that are converted apart join without a seam.
+    """
+    first_turn = centre * start % 1
+    if factor == 1:
+        return samples * phasor(-2 * np.pi * (first_turn + centre * np.arange(len(samples)))) if centre else samples
+    time = np.arange(PHASES * factor) - margin_of(factor)
+    taps = (low_pass(PHASES * factor, 0.5 / factor) * phasor(-2 * np.pi * centre * time)).reshape(PHASES, factor)
+    rows = samples.reshape(-1, factor)
+    count, step = len(rows) - PHASES, max(CHUNK // factor, 8 * PHASES)
+    output = np.empty(count, np.complex64)
+    for first in range(0, count, step):
+        last = min(first + step, count)
+        # A polyphase filter as one matrix product: each output is the sum along a diagonal.
+        products = taps @ rows[first : last + PHASES].T
+        down, across = products.strides
+        diagonals = np.lib.stride_tricks.as_strided(products, (PHASES, last - first), (down + across, across))
+        diagonals.sum(axis=0, out=output[first:last])
+    output *= phasor(-2 * np.pi * (first_turn + centre * factor % 1 * np.arange(count)))
+    return output
+
+
+def filtered(samples: Samples, taps: NDArray[Any]) -> Samples:
+    """The part of the convolution for which the taps lie wholly within the samples."""
+    size = fft.next_fast_len(len(samples))
+    return fft.ifft(fft.fft(samples, size) * fft.fft(taps, size), overwrite_x=True)[len(taps) - 1 : len(samples)]

@@ -1,0 +1,146 @@
+"""The life of one transmission: when it is looked at, and what is known of it so far."""
+
+from typing import Any
+
+from abrnet.dsp.spectrum import wrap
+from abrnet.inference.evidence import Evidence
+from abrnet.inference.field_model import FieldModel
+from abrnet.inference.look import Look, look_at
+from abrnet.labels import NOISE
+from abrnet.recognise.band import measure_band
+from abrnet.signals.baseband import Baseband, Channel
+from abrnet.signals.extract import Extractor
+from abrnet.signals.track import Track
+from abrnet.signals.tracker import Tracker
+
+FIRST_SYMBOLS, FIRST_SECONDS = 300, 1.0  # a first label waits for either
+FULL_SYMBOLS, FULL_SECONDS = 2000, 2.0  # a look is complete with either; until then the first is taken again
+LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
+LONGEST_WAIT = 4  # report intervals between the looks at a signal that is sure
+MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
+NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
+VOICE_HERTZ = 8000  # a bare carrier may yet carry speech, so its extract is this wide
+PULSE_QUIET = 0.01  # seconds round an extract of OOK, from which a decoder learns the noise
+
+
+class Transmission:
+    def __init__(self, model: FieldModel, tracker: Tracker, track: Track) -> None:
+        self._model, self._tracker, self.track = model, tracker, track
+        self.extractor = Extractor(tracker, track)
+        self.evidence: Evidence | None = None
+        self.signal_id: int | None = None  # given when it is first reported
+        self.baseband: Baseband | None = None
+        self.doubt: Look | None = None  # a look that contradicts the rest, until the next confirms or refutes it
+        self.successor: Track | None = None
+        self._seen = track.start  # up to where complete looks reach
+        self._next_look = self._wait = self._noise_looks = 0
+        self._drift = 0.0  # the track's, at the latest look
+        self._clipped, self._counted = 0, track.start
+
+    @property
+    def offset(self) -> float:
+        """Where it is now."""
+        assert self.evidence
+        return float(wrap(self.evidence.latest.offset + self.track.drift - self._drift))
+
+    def advance(self, is_strongest: bool = False) -> None:
+        """Take in the latest step, with a look if one is due. The strongest signal gets one in every interval."""
+        track, tracker = self.track, self._tracker
+        self._clipped += tracker.intake.clipped(self._counted, track.stop)
+        self._counted = track.stop
+        if track.is_muted:
+            return
+        if self._is_due(is_strongest):
+            self._look()
+        if track.is_open:
+            self.extractor.keep_up()
+
+    def values(self, is_whole: bool = False) -> dict[str, Any]:
+        assert self.evidence
+        values = self.evidence.values(self._tracker.intake.gain, is_whole) | {"signal_id": self.signal_id}
+        return values if is_whole else values | {"offset": self.offset}
+
+    @property
+    def clipped_share(self) -> float:
+        return self._clipped / max(self._counted - self.track.start, 1)
+
+    def open_baseband(self) -> Baseband:
+        assert self.evidence
+        verdict, plan, width = self.evidence.verdict, self._tracker.plan, self.evidence.bandwidth
+        symbol_rate = self.values().get("symbol_rate", 0.0)
+        if verdict.label == "CW":
+            width = max(width, self.track.band.width, min(VOICE_HERTZ / plan.second, 0.1) if self.track.is_open else 0)
+        # Pulses need their edges, and speech may grow louder. For the rest, noise is all that a wider filter lets in.
+        is_loose = verdict.label in ("OOK", "AM-DSB", "NBFM", "WBFM")
+        reach = max(width * (1.5 if is_loose else 0.75), 0.7 * symbol_rate)
+        channel = Channel(width, reach, symbol_rate, int(PULSE_QUIET * plan.second) * (verdict.label == "OOK"))
+        return Baseband(self._tracker, self.track, self.extractor, channel, self.offset)
+
+    def _is_complete(self, samples: int, width: float) -> bool:
+        return samples * width >= FULL_SYMBOLS or samples >= FULL_SECONDS * self._tracker.plan.second
+
+    def _is_due(self, is_strongest: bool) -> bool:
+        track, evidence, now = self.track, self.evidence, self._tracker.tape.stop
+        if evidence is None:
+            return now >= self._next_look or not track.is_open
+        unseen = track.stop - evidence.latest.stop
+        if not track.is_open:
+            enough = evidence.samples if evidence.is_sure and not self.doubt else evidence.samples // 4
+            is_first = self._seen == track.start
+            return unseen > enough and (is_first or unseen * evidence.bandwidth >= LAST_SYMBOLS)
+        if self._seen == track.start:
+            return unseen >= evidence.samples or self._is_complete(track.stop - track.start, evidence.bandwidth)
+        due = evidence.latest.stop + self._tracker.plan.patience if is_strongest else self._next_look
+        return (now >= due or bool(self.doubt)) and self._is_complete(track.stop - self._seen, evidence.bandwidth)
+
+    def _look(self) -> None:
+        track, plan, now = self.track, self._tracker.plan, self._tracker.tape.stop
+        is_first, stop = self._seen == track.start, track.stop
+        width = self.evidence.bandwidth if self.evidence and not is_first else None
+        extract = self.extractor.extract(self._seen, stop, width)
+        band = measure_band(extract)
+        width = band.width / extract.factor
+        if self.evidence is None and track.is_open and (stop - track.start) * width < FIRST_SYMBOLS:
+            self._next_look = track.start + int(min(1.1 * FIRST_SYMBOLS / width, FIRST_SECONDS * plan.second))
+            if now < self._next_look:
+                return
+        look = look_at(self._model, extract, band)
+        if look.verdict.label == NOISE:
+            self._noise_looks, self._seen = self._noise_looks + 1, stop
+            if self.evidence is None or self._noise_looks >= NOISE_LOOKS:
+                self._tracker.dismiss(track)
+            return
+        self._noise_looks, self._drift = 0, track.drift
+        if self.evidence is None or is_first:
+            self.evidence = Evidence(self._model, look)
+        elif not self._weigh(self.evidence, look):
+            return
+        evidence, earliest = self.evidence, look.start
+        for _ in range(MOST_LOOKS - 1):
+            tape = self.extractor.tape_from(self._seen)
+            if evidence.is_sure or (earliest - max(self._seen, tape.start)) * width < FULL_SYMBOLS:
+                break
+            extract = self.extractor.extract(self._seen, earliest, width)
+            earlier = look_at(self._model, extract, measure_band(extract))
+            earliest = earlier.start
+            if earlier.verdict.label != NOISE:
+                evidence.add(earlier)
+        if self._is_complete(stop - self._seen, width) or not is_first:
+            self._seen = stop
+        self._wait = min(2 * self._wait or 1, LONGEST_WAIT) if evidence.is_sure else 1
+        self._next_look = now + self._wait * plan.patience
+        if look.has_carrier_at_dc and look.verdict.label != "OOK" and self._tracker.search.hang is None:
+            track.hang = max(track.hang, plan.voice_hang)  # its carrier cannot be told from the receiver's spike
+
+    def _weigh(self, evidence: Evidence, look: Look) -> bool:
+        """Add a later look. Two in a row that contradict the rest are of a new transmission, and return False."""
+        doubt, self.doubt = self.doubt, None
+        if not evidence.is_contradicted_by(look):
+            for agreed in (doubt, look) if doubt else (look,):
+                evidence.add(agreed)
+            return True
+        if doubt and doubt.verdict.label == look.verdict.label:
+            self.successor = self._tracker.cut(self.track, doubt.start)
+        else:
+            self.doubt, self._seen = look, look.stop
+        return False

@@ -1,0 +1,62 @@
+"""When a band is on the air."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
+from abrnet.signals.bands import Band
+from abrnet.signals.box import covers
+from abrnet.signals.plan import Plan
+from abrnet.signals.spectrogram import Spectrogram
+
+LEAST_BINS = 4  # across the band, so that its neighbours stay out
+SIGMAS = 4.6  # noise passes this once in 500,000 means, and a long hang time holds thousands of them
+LEAST_AVERAGED, MOST_AVERAGED = 12, 300  # independent values in a mean; the weaker a signal, the more it needs
+DEEPEST_FADE = 0.01  # of a signal's power; what is left below this is an echo, a leak or a neighbour's splatter
+
+Runs = list[tuple[int, int]]
+
+
+class Gate:
+    """Compares a band's power with a threshold between the noise and the signal."""
+
+    def __init__(
+        self, spectrograms: Mapping[int, Spectrogram], plan: Plan, band: Band, holes: Sequence[Band] = ()
+    ) -> None:
+        """`holes` are narrow signals inside the band, which are left out."""
+        self._spectrogram = spectrogram = spectrograms[plan.size_for(band.width, LEAST_BINS)]
+        self._bins = low, high = spectrogram.bins(band.low, band.high)
+        self.size = size = spectrogram.size
+        weights = np.ones(high - low, np.float32)
+        for hole in holes:
+            others = weights * ~covers(hole, np.arange(low, high) / size - 0.5, 1.5 / size)
+            weights = others if others.sum() >= 2 else weights
+        self._weights = weights / weights.sum()
+        snr = max(band.power * size / (high - low) / band.noise, 0.1)
+        each = max(float(weights.sum()) / HANN_SPREAD, 1)
+        self._frames = int(np.ceil(min(max(100 / snr**2, LEAST_AVERAGED), MOST_AVERAGED) / each))
+        by_chance = max(chance_ratio(self._frames * each, SIGMAS), 1.3)
+        self._threshold = band.noise * max(by_chance, 0.7 * (1 + snr) ** 0.5, DEEPEST_FADE * snr)
+        self.blur = (self._frames + 1) * size  # samples by which an edge is uncertain
+
+    def runs(self, start: int, stop: int, hang: int) -> Runs:
+        """The stretches in which the power is up, joined across pauses no longer than `hang`."""
+        first, last = self._spectrogram.held(start, stop)
+        if first == last:
+            return []
+        power, frames = self._spectrogram.read(first, last, *self._bins) @ self._weights, self._frames
+        on = power > self._threshold
+        if frames > 1 and not on.all():
+            frames = min(frames, len(power))
+            window = np.ones(frames, np.float32)
+            on &= np.convolve(np.convolve(power, window, "valid") > self._threshold * frames, window) > 0
+        places = np.flatnonzero(on)
+        if not len(places):
+            return []
+        pauses = np.flatnonzero(places[1:] - places[:-1] > max(hang / self.size, self._frames + 1)).tolist()
+        starts, stops = [0, *(pause + 1 for pause in pauses)], [*pauses, -1]
+        return [
+            ((first + int(places[a])) * self.size, (first + int(places[b]) + 1) * self.size)
+            for a, b in zip(starts, stops, strict=True)
+        ]

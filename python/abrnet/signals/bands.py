@@ -1,0 +1,184 @@
+"""Tell where one signal's band ends, in the mean spectrum of the time for which it was on the air."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges
+from abrnet.signals.floor import Spectrum
+from abrnet.signals.lobes import Lobe, joined_to
+
+LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
+SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no valleys
+VALLEY = 0.1  # of the lower of two peaks; a deeper dip between them parts two lobes
+MINOR_SHARE = 0.08  # a lobe this much weaker than its signal, such as a sidelobe, does not widen the band
+CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
+MAIN_LOBE = 0.9  # of that power lies within about the symbol rate
+SKIRT_FROM = 0.5  # bandwidths from the centre
+# No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
+HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
+
+
+@dataclass
+class Skirt:
+    """The density that a signal spills outside its band: measured near it, and by the inverse square further off."""
+
+    distances: Spectrum
+    densities: Spectrum
+    tail: float
+
+    def at(self, distance: Spectrum) -> Spectrum:
+        far = self.tail / (np.sin(np.pi * distance) / np.pi + 1e-9) ** 2
+        return np.where(distance < self.distances[-1], np.interp(distance, self.distances, self.densities), far)
+
+
+@dataclass
+class Band:
+    low: float
+    high: float
+    power: float  # above the floor
+    noise: float  # the floor's density
+    peak: float  # the highest density above the floor
+    main_lobe: float  # its width, which stands in for the symbol rate
+    carrier: float = 0.0  # the power of a line that has much of the whole
+    is_line: bool = False
+    skirt: Skirt | None = None
+
+    @property
+    def centre(self) -> float:
+        return (self.low + self.high) / 2
+
+    @property
+    def width(self) -> float:
+        return self.high - self.low
+
+
+def _occupied(ratio: Spectrum, frames: float) -> tuple[Spectrum, NDArray[np.bool_]]:
+    """The ratio to the floor, smoothed, and the bins at which it is more than chance."""
+    span = 1 if frames >= SMOOTH_ENOUGH else min(int(SMOOTH_ENOUGH * HANN_SPREAD / frames), len(ratio) // 8) | 1
+    averaged = frames * max(span / HANN_SPREAD, 1)
+    smooth = ndimage.uniform_filter1d(ratio, span, mode="nearest") if span > 1 else ratio
+    threshold = max(LEAST_RATIO, chance_ratio(averaged, 4))
+    occupied = smooth > threshold
+    # Weak signals show in a wider mean. Limiting what goes into it keeps a strong one from spreading.
+    limited = np.minimum(smooth, threshold + 0.5)
+    while threshold > LEAST_RATIO and 40 * span < len(ratio):
+        span = 5 * span
+        threshold = max(LEAST_RATIO, chance_ratio(frames * span / HANN_SPREAD, 4))
+        occupied |= ndimage.uniform_filter1d(limited, span, mode="nearest") > threshold
+    return smooth, occupied
+
+
+def _cuts(levels: Spectrum) -> list[int]:
+    """The deep valleys in a stretch of occupied bins."""
+    if levels.min() > VALLEY * levels.max() or len(levels) < 5:
+        return []
+    slopes = np.diff(levels) > 0
+    turns = np.flatnonzero(slopes[1:] != slopes[:-1]) + 1
+    cuts, peak, trough, place = [], float(levels[0]), np.inf, 0
+    for turn, level in zip([*turns.tolist(), len(levels) - 1], [*levels[turns].tolist(), levels[-1]], strict=True):
+        if trough < VALLEY * min(peak, level):
+            cuts.append(place)
+            peak, trough = level, np.inf
+        elif level > peak:
+            peak, trough = level, np.inf
+        elif level < trough:
+            trough, place = level, turn
+    return cuts
+
+
+def _skirt(excess: Spectrum, centre: float, band: Band, size: int) -> Skirt | None:
+    """Only what shows on both sides alike, and is no more than keying can make. The rest is a neighbour."""
+    steps = np.arange(int(SKIRT_FROM * band.width * size) + 1, int(min(centre, len(excess) - centre)))
+    if len(steps) < 2:
+        return None
+    distances = steps / size
+    both = np.minimum(excess[(centre + steps).astype(int)], excess[(centre - steps).astype(int)])
+    too_high = both * (np.sin(np.pi * distances) / np.pi) ** 2 > HARSHEST * band.power * band.main_lobe
+    if too_high.any():
+        both[max(int(too_high.argmax() - band.width * size / 4), 0) :] = 0
+    if not both.any():
+        return None
+    outer = slice(len(steps) // 2, None)
+    tail = 2 * np.median(both[outer] * (np.sin(np.pi * distances[outer]) / np.pi) ** 2)
+    return Skirt(distances, np.maximum.accumulate(both[::-1])[::-1], float(tail))
+
+
+@dataclass
+class MeanSpectrum:
+    """Some bins of the mean of some frames."""
+
+    density: Spectrum
+    floor: Spectrum
+    frames: int
+    size: int  # of a frame
+    first_bin: int
+    dc_power: float  # which was taken out of it
+
+
+def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band | None:
+    """The band of the strongest signal in the bins `near`, or with `is_whole` of all that is there."""
+    density, floor, size, first_bin = spectrum.density, spectrum.floor, spectrum.size, spectrum.first_bin
+    smooth, occupied = _occupied(density / floor, spectrum.frames)
+    levels = np.where(occupied, smooth * floor, 0)
+    top = near.start + int((levels[near] - floor[near]).argmax())
+    if not occupied[top]:
+        return None
+    excess = density - floor
+    lobes, edges = [], np.flatnonzero(np.diff(occupied, prepend=False, append=False)).tolist()
+    for start, stop in zip(edges[::2], edges[1::2], strict=True):
+        bounds = [start, *(start + cut for cut in _cuts(levels[start:stop])), stop]
+        lobes += [Lobe(excess, low, high) for low, high in pairwise(bounds)]
+    seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
+    if seed.power <= 0:
+        return None
+    dc = (size // 2 - first_bin) % size + 0.5, spectrum.dc_power * size
+    lobes = [lobe for lobe in lobes if lobe.power > 0]
+    group = joined_to(seed, lobes, size, dc)
+    if is_whole:
+        group += [lobe for lobe in lobes if near.start < lobe.stop and lobe.start < near.stop and lobe not in group]
+    return _measured(group, excess, floor, np.where(occupied, levels - floor, 0), size, first_bin)
+
+
+def _measured(group: list[Lobe], excess: Spectrum, floor: Spectrum, smooth: Spectrum, size: int, first: int) -> Band:
+    strongest = max(lobe.body_power for lobe in group)
+    majors = [lobe for lobe in group if lobe.body_power >= MINOR_SHARE * strongest or lobe.power >= strongest]
+    start, stop = min(lobe.start for lobe in majors), max(lobe.stop for lobe in majors)
+    whole = Lobe(excess, start, stop) if len(majors) > 1 else majors[0]
+    if whole.power <= 0:
+        whole = majors[0]
+    low, high = (whole.start + edge for edge in quantile_edges(whole.body, CONTAINED))
+    inner_low, inner_high = quantile_edges(whole.body, MAIN_LOBE)
+    is_line = whole.is_line and high - low < 8
+    if is_line:
+        low, high = whole.centre - 2, whole.centre + 2
+    lower, upper = ((first + edge - 0.5) / size - 0.5 for edge in (low, high))
+    noise, peak = float(floor[start:stop].mean()), float(smooth[start:stop].max())
+    main_lobe = max(inner_high - inner_low, 2) / size
+    band = Band(lower, upper, whole.power / size, noise, peak, main_lobe, whole.carrier / size, is_line)
+    if peak > 10 * noise:  # a weaker signal's skirts lie under the noise
+        band.skirt = _skirt(smooth, (low + high) / 2, band, size)
+    return band
+
+
+def wide_band(level: Spectrum, low: float, high: float) -> Band:
+    """The floor has followed the flanks of so wide a band, so the true floor is sought outside it."""
+    count = len(level)
+    start, stop = round((low + 0.5) * count), round((high + 0.5) * count)
+    shift = (start + stop - count) // 2  # puts the band in the middle, wherever it wraps
+    level, start, stop = np.roll(level, -shift), max(start - shift, 0), min(stop - shift, count)
+    top = float(np.median(level[start:stop]))
+
+    def widened(edge: float) -> slice:
+        ended = np.flatnonzero(level < edge)
+        return slice(ended[ended < start].max(initial=-1) + 1, ended[ended >= stop].min(initial=count))
+
+    outside = np.delete(level, widened(top / 5))
+    noise = min(top / 2, float(np.quantile(outside, 0.25) if len(outside) > count / 20 else level.min()))
+    inside = widened(max(1.3 * noise, 0.02 * top))
+    excess = level[inside] - noise
+    lower, upper = ((shift + inside.start + edge) / count - 0.5 for edge in quantile_edges(excess, CONTAINED))
+    return Band(lower, upper, float(excess.sum()) / count, noise, float(excess.max()), upper - lower)

@@ -1,0 +1,119 @@
+"""Find the cells of time and frequency that hold more than noise, at a constant false-alarm rate."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
+from abrnet.signals.floor import Floor
+from abrnet.signals.plan import Plan, Search
+from abrnet.signals.spectrogram import Densities, Spectrogram
+
+SIGMAS = 6.0  # noise passes this once in 10^9 cells
+LEAST_RATIO = 1.7  # to the floor, however long a cell is; receivers' own passbands ripple by less
+STOP_BAND = 0.2  # of the floor's top; what is weaker lies in the receiver's stop band, and is its filter's leakage
+# Frames by bins. The first three fit inside a burst of 100 symbols of some bandwidth, and the others find weak signals.
+SHORT_SIZE, SHORT_CELLS = 256, ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
+LONG_CELLS = ((4, 8), (16, 2))
+MOST_LONG_SAMPLES = 2**17  # of a step; narrow signals are slow, so the long frames need not see every sample
+
+HIT = np.dtype(
+    [
+        ("start", np.int64),
+        ("stop", np.int64),
+        ("centre", np.float64),
+        ("reach", np.float64),  # from the centre to either edge
+        ("blur", np.float64),  # how much further off a signal still spills into the cell
+        ("density", np.float64),  # above the floor
+        ("margin", np.float64),  # how much higher the floor would have to be for the cell to pass unnoticed
+        ("owner", np.int64),  # the number of the undecided track that accounts for it, or 0
+    ]
+)
+Hits = NDArray[np.void]
+
+
+def threshold_ratio(frames: int, bins: int) -> float:
+    """How far above the floor a cell's mean must be."""
+    return max(LEAST_RATIO, chance_ratio(frames * max(bins / HANN_SPREAD, 1.3), SIGMAS))
+
+
+@cache
+def _summing_matrix(size: int, bins: int) -> Densities:
+    firsts = np.arange(0, size, bins // 2)
+    return ((np.arange(size)[:, None] - firsts) % size < bins).astype(np.float32)
+
+
+def _in_groups(densities: Densities, bins: int) -> Densities:
+    """The sums of groups of bins, which overlap by half."""
+    size = densities.shape[-1]
+    if size == SHORT_SIZE and bins > 4:
+        return densities @ _summing_matrix(size, bins)
+    halves = densities
+    while halves.shape[-1] > 2 * size // bins:
+        halves = halves[..., ::2] + halves[..., 1::2]
+    return halves + np.concatenate([halves[..., 1:], halves[..., :1]], axis=-1)
+
+
+@dataclass
+class _Cell:
+    spectrogram: Spectrogram
+    frames: int
+    bins: int
+    searched: int = 0  # up to this frame
+
+
+class Detector:
+    def __init__(self, spectrograms: Mapping[int, Spectrogram], plan: Plan) -> None:
+        longest = plan.sizes[-1]
+        self._cells = [_Cell(spectrograms[SHORT_SIZE], *shape) for shape in SHORT_CELLS]
+        for size in {longest, max(longest // 16, SHORT_SIZE)} - {SHORT_SIZE}:
+            self._cells += [_Cell(spectrograms[size], *shape) for shape in LONG_CELLS]
+        # How long after a weak signal's start it can first be noticed.
+        self.lag = max(cell.frames * cell.spectrogram.size for cell in self._cells)
+
+    def search(self, floor: Floor, search: Search, stop: int, is_last: bool, stop_band: bool) -> Hits:
+        """The hits in the cells that end by `stop`. At the stream's end, unfinished cells count too."""
+        found, sampled = [], {}
+        least = STOP_BAND * floor.cells.max() * stop_band
+        for cell in self._cells:
+            spectrogram, size = cell.spectrogram, cell.spectrogram.size
+            first, last = spectrogram.held(cell.searched * size, stop)
+            if not is_last:
+                last -= (last - first) % cell.frames
+            if first == last:
+                continue
+            cell.searched = last
+            if (size, first, last) not in sampled:
+                most = last - first if size == SHORT_SIZE else max(MOST_LONG_SAMPLES // size, 4)
+                sampled[size, first, last] = spectrogram.sample(first, last, most)
+            densities, stride = sampled[size, first, last]
+            frames = min(cell.frames, len(densities))
+            whole = len(densities) // frames * frames
+            noise = _in_groups(np.maximum(floor.at(size), least), cell.bins)
+            found.append(self._hits(densities[:whole], frames, cell.bins, noise, first, stride))
+            if whole < len(densities):
+                found.append(self._hits(densities[-frames:], frames, cell.bins, noise, last - frames * stride, stride))
+        hits = np.concatenate(found) if found else np.empty(0, HIT)
+        if search.named or search.ignore:
+            hits = hits[search.allows(hits["centre"], np.where(hits["reach"] < 0.01, hits["reach"] / 2, 0))]
+        return hits
+
+    @staticmethod
+    def _hits(densities: Densities, frames: int, bins: int, noise: Densities, first: int, stride: int) -> Hits:
+        size = densities.shape[1]
+        summed = densities if frames == 1 else np.ones(frames, np.float32) @ densities.reshape(-1, frames, size)
+        cells, ratio = _in_groups(summed, bins), threshold_ratio(frames, bins)
+        places = np.flatnonzero(cells > noise * np.float32(frames * ratio))
+        hits = np.zeros(len(places), HIT)
+        if len(places):
+            rows, groups = np.divmod(places, len(noise))
+            density, under = cells.ravel()[places] / (frames * bins), noise[groups] / bins
+            hits["start"] = start = (first + rows * frames * stride) * size
+            hits["stop"] = start + frames * stride * size
+            hits["centre"] = (groups * (bins // 2) + (bins - 1) / 2) / size - 0.5
+            hits["reach"], hits["blur"] = bins / 2 / size, 1.5 / size
+            hits["density"], hits["margin"] = density - under, density / ratio - under
+        return hits

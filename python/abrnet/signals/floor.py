@@ -1,0 +1,96 @@
+"""The noise floor: the density at each frequency when nothing is on the air there."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from abrnet.dsp.spectrum import chance_ratio
+from abrnet.signals.spectrogram import Densities, Spectrogram
+from abrnet.signals.tape import Tape
+
+Spectrum = NDArray[np.float64]
+
+# The floor follows whatever is wider than this share of the rate: the receiver's passband, or a signal that fills it.
+FLOOR_WIDTH = 0.4
+MOST_CELLS = 512  # fine enough to see the noise between channels 2% of the rate apart
+SAMPLES_A_CELL = 96  # at the least, which holds a cell's scatter to 15%
+MOST_SAMPLES = 2**16  # of a step are enough for its floor
+DYNAMIC_RANGE = 1e-6  # of the highest density; below it lie the transform's leakage and a simulation's rounding
+QUIET_RATIO = 2.5  # frames this much louder right across the band than the quietest hold a wide burst
+LEAST_QUIET = 256  # samples of quiet, from which a floor can be told
+
+
+def in_cells(spectrum: NDArray[np.floating], samples: int) -> Spectrum:
+    """A spectrum of so many samples, averaged until it is smooth."""
+    count = min(2 ** int(np.log2(max(samples / SAMPLES_A_CELL, 8))), MOST_CELLS, len(spectrum))
+    return spectrum.reshape(count, -1).mean(axis=1, dtype=np.float64)
+
+
+def _under(cells: Spectrum, samples: int) -> Spectrum:
+    """What is left when everything narrower than FLOOR_WIDTH is taken away, at MOST_CELLS frequencies."""
+    cells = cells + DYNAMIC_RANGE * cells.max() + 1e-30
+    troughs = ndimage.grey_opening(cells, int(FLOOR_WIDTH * len(cells)) | 1, mode="wrap")
+    # An opening follows the troughs of the noise, so it is raised to the mean of the cells that hold noise alone.
+    ratio, averaged = cells / troughs, samples / len(cells) / 2
+    is_noise = ratio < chance_ratio(averaged, 2.5) / chance_ratio(averaged, -2.5)
+    floor = troughs * ratio[is_noise].mean()
+    return floor.repeat(MOST_CELLS // len(cells))
+
+
+def _quiet_frames(frames: Densities) -> Densities | None:
+    """Those between wide bursts, if there are any such bursts. Frames of zeros are lost samples, not quiet."""
+    parts = frames.reshape(len(frames), 16, -1) @ np.ones(frames.shape[1] // 16, np.float32)
+    # A geometric mean, in which narrow signals count for little however strong they are.
+    loudness = np.log(parts + np.float32(1e-30)).mean(axis=1)
+    heard = np.sort(loudness[parts[:, 0] > 0])
+    least = max(LEAST_QUIET // frames.shape[1], 2)
+    if len(heard) < 2 * least:
+        return None
+    quietest = heard[max(least, len(heard) // 50) - 1]
+    if heard[-len(heard) // 20 - 1] < quietest + np.log(QUIET_RATIO) and len(heard) == len(frames):
+        return None
+    return frames[(loudness >= heard[0]) & (loudness < quietest + np.log(QUIET_RATIO) / 2)]
+
+
+@dataclass
+class Floor:
+    cells: Spectrum  # MOST_CELLS densities, from -1/2 up
+    level: Spectrum  # the mean spectrum, signals and all, in the same cells
+    start: int  # the first sample that it was taken from
+    dc_power: float
+    _by_size: dict[int, Densities] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, tape: Tape, spectrograms: Mapping[int, Spectrogram], start: int) -> "Floor":
+        stop = tape.stop
+        fine = spectrograms[1024 if stop - start >= 2**14 else 256 if stop - start >= 2**11 else 64]
+        frames, _ = fine.sample(*fine.held(start, stop), MOST_SAMPLES // fine.size)
+        level = in_cells(frames.mean(axis=0), frames.size)
+        cells = _under(level, frames.size)
+        coarse = spectrograms[256 if stop - start >= 2**13 else 64]
+        first, last = coarse.held(start, stop)
+        all_frames = coarse.read(first, last)
+        quiet = _quiet_frames(all_frames[:: max(all_frames.size // MOST_SAMPLES, 1)])
+        if quiet is not None:
+            between = _under(in_cells(quiet.mean(axis=0), quiet.size), quiet.size)
+            # The mean is the steadier estimate, unless bursts have raised it or lost samples lowered it.
+            cells = np.where((between < 0.7 * cells) | (between.mean() > 1.2 * cells.mean()), between, cells)
+        dc_power = float(abs(tape.read(max(start, stop - MOST_SAMPLES), stop).mean())) ** 2
+        cells = np.maximum(cells, DYNAMIC_RANGE * max(level.max(), dc_power / 1000))
+        return cls(cells, level.repeat(MOST_CELLS // len(level)), start, dc_power)
+
+    def at(self, size: int) -> Densities:
+        """For each bin of a frame. On a steep flank it is the highest value near, since a transform smears it."""
+        if size not in self._by_size:
+            cells = ndimage.maximum_filter1d(self.cells, 2 * max(MOST_CELLS // size, 1) + 1, mode="wrap")
+            bins = cells.repeat(size // MOST_CELLS) if size > MOST_CELLS else cells[:: MOST_CELLS // size]
+            self._by_size[size] = bins.astype(np.float32)
+        return self._by_size[size]
+
+    def within(self, low: float, high: float) -> float:
+        """The mean density in a band."""
+        cells = np.arange(int((low + 0.5) * MOST_CELLS), int((high + 0.5) * MOST_CELLS) + 1)
+        return float(self.cells.take(cells, mode="wrap").mean())

@@ -13,8 +13,10 @@ from abrnet.inference.settings import Settings
 from abrnet.inference.torch_engine import TorchEngine
 from abrnet.inference.windows import WindowClassifier
 from abrnet.synth.radioml import generate_windows
+from abrnet.training.loop import training_device
 from abrnet.training.schedule import Schedule
-from abrnet.training.window_training import dataset_source, train
+from abrnet.training.side_by_side import side_by_side
+from abrnet.training.window_training import dataset_source, train, training
 from training_runs import TINY, easy_dataset, interrupted
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
@@ -47,3 +49,14 @@ def test_training_on_cuda_learns_and_resumes_to_the_same_weights(tmp_path):
         resumed, _ = train(source, TINY, schedule, tmp_path / "state")
     assert provenance["validation_accuracy"] > 0.9
     torch.testing.assert_close(resumed.state_dict(), unbroken.state_dict(), rtol=0, atol=0)
+
+
+@needs_gpu
+def test_runs_side_by_side_end_as_they_do_alone():
+    source, pooled = dataset_source(easy_dataset())[0], replace(TINY, stages=((8, 3, 3), (4, 3, 1)))
+    runs = [(shape, Schedule(4 + seed, 32, 0.02, seed=seed)) for seed, shape in enumerate([TINY, pooled, pooled])]
+    with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        together = list(side_by_side([training(source, *run) for run in runs], training_device(), lanes=2))
+        alone = [train(source, *run) for run in runs]
+    for (found, _), (expected, _) in zip(together, alone, strict=True):
+        torch.testing.assert_close(found.state_dict(), expected.state_dict(), rtol=0, atol=0)

@@ -201,6 +201,16 @@ def test_a_run_ends_with_the_steps_and_warm_up_that_it_began_with(tmp_path):
     assert train(source, TINY, paper_schedule(4, 64), checkpoint)[1]["schedule"] == vars(begun)
 
 
+def test_a_strided_run_ends_with_the_layers_that_it_began_with_but_not_as_another_network(tmp_path):
+    source, schedule, checkpoint = dataset_source(easy_dataset())[0], Schedule(2, 64), tmp_path / "state"
+    with pytest.raises(InterruptedError):
+        train(replace(source, examples_for=interrupted(source.examples_for, 1)), TINY, schedule, checkpoint)
+    for other in (replace(TINY, align=False), replace(TINY, stages=((4, 3),))):
+        with pytest.raises(FileError, match="differs in architecture"):
+            train(source, other, schedule, checkpoint)
+    assert train(source, replace(TINY, fused=16, stem_stride=2), schedule, checkpoint)[0].architecture.fused == 8
+
+
 def test_the_papers_protocol_keeps_the_epoch_that_validates_best(monkeypatch):
     source, states = dataset_source(easy_dataset())[0], []
     truth = source.validation[1]
@@ -265,7 +275,7 @@ def test_two_torchrun_ranks_train_one_model(easy_file, tmp_path, capsys):
         ("easy.npz --checkpoint model.abrnet", "model.abrnet: the command also needs this file"),
         ("easy.npz --checkpoint few.npz", "few.npz: exists already, and is not the kind"),
         ("easy.npz --refit radioml --epochs 3", "--refit trains nothing"),
-        ("easy.npz --wide --backbone pooled", "--wide is a strided backbone"),
+        ("easy.npz --wide --backbone strided", "--wide is a pooled backbone"),
         ("easy.npz --teacher radioml", "radioml: the model must label every window as one of AM-DSB, AM-SSB, BPSK"),
         ("radioml --preset augmented --frames-per-cell 1", "--preset augmented is for a dataset"),
         ("few.npz", "few.npz: a 6:2:2 split needs 5 frames"),

@@ -21,7 +21,7 @@ from abrnet.evaluation.tables import markdown
 from abrnet.io.atomic import atomic_write
 from abrnet.io.datasets import load_dataset
 from abrnet.synth.radioml import regenerated_dataset
-from abrnet.training.schedule import AUGMENTED, PRESETS, preset_schedule
+from abrnet.training.schedule import AUGMENTED, PRESETS, Schedule, preset_schedule
 from abrnet_cli import arguments
 from abrnet_cli.file_kinds import PICTURE, opening_with
 
@@ -72,13 +72,14 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     from abrnet.nn.network import POOLED, Architecture
     from abrnet.training.loop import device_name, training_device
     from abrnet.training.packing import float_model
-    from abrnet.training.window_training import augmented_source, dataset_source, train
+    from abrnet.training.side_by_side import Job, side_by_side
+    from abrnet.training.window_training import augmented_source, dataset_source, training
 
     arguments.check_output(args.output, args.force, [args.dataset], ABLATION)
     stored = load_ablation(args.output) if args.output.exists() and ABLATION(args.output) else None
     dataset = load_dataset(args.dataset) if args.dataset else regenerated_dataset(args.frames_per_cell or 1000)
     source, split = dataset_source(dataset, args.frames_per_cell)
-    schedules = [preset_schedule(args.preset, args.epochs, args.batch_size, seed) for seed in args.seeds]
+    schedules = [preset_schedule(args.preset, args.epochs, args.batch_size, seed) for seed in dict.fromkeys(args.seeds)]
     protocol = {name: value for name, value in source.description.items() if name != "augmentation"}
     protocol |= {"preset": args.preset, "epochs": schedules[0].epochs, "batch_size": schedules[0].batch_size}
     protocol["backbone"] = "pooled"
@@ -90,23 +91,26 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     save_ablation(ablation, args.output)
 
     device = training_device()
-    stages = list(STAGES.items())[-1:] if args.whole_only else STAGES.items()
+
+    def one_run(stage: str, schedule: Schedule) -> Job[tuple[Run, Path]]:
+        print(f"{stage}, seed {schedule.seed}", file=sys.stderr)
+        started = time.monotonic()
+        frames = augmented_source(source, schedule) if args.preset == AUGMENTED else source
+        architecture = Architecture(len(source.classes), **POOLED | STAGES[stage])  # type: ignore[arg-type]
+        checkpoint = Path(f"{args.output}.{schedule.seed}-{list(STAGES).index(stage)}.checkpoint")
+        network, provenance = yield from training(frames, architecture, schedule, checkpoint)
+        model = float_model(network, stage, source.classes, provenance)
+        classifier = WindowClassifier(model, Settings(device=str(device)), TorchEngine(model, str(device)))
+        metrics = headline(score(classifier, dataset, split.test))
+        parameters = sum(weights.numel() for weights in network.parameters())
+        seconds = time.monotonic() - started
+        return Run(stage, schedule.seed, parameters, seconds, device_name(device), metrics), checkpoint
+
+    stages, done = list(STAGES)[-1:] if args.whole_only else STAGES, {(run.stage, run.seed) for run in ablation.runs}
     # Seed by seed, so that an ablation cut short still has whole pairs.
-    for schedule in schedules:
-        seed, frames = schedule.seed, augmented_source(source, schedule) if args.preset == AUGMENTED else source
-        for stage, modules in stages:
-            if any((run.stage, run.seed) == (stage, seed) for run in ablation.runs):
-                continue
-            print(f"{stage}, seed {seed}", file=sys.stderr)
-            started = time.monotonic()
-            architecture = Architecture(len(source.classes), **POOLED | modules)  # type: ignore[arg-type]
-            checkpoint = Path(f"{args.output}.{seed}-{list(STAGES).index(stage)}.checkpoint")
-            network, provenance = train(frames, architecture, schedule, checkpoint)
-            model = float_model(network, stage, source.classes, provenance)
-            classifier = WindowClassifier(model, Settings(device=str(device)), TorchEngine(model, str(device)))
-            metrics = headline(score(classifier, dataset, split.test))
-            parameters = sum(weights.numel() for weights in network.parameters())
-            ablation.runs.append(Run(stage, seed, parameters, time.monotonic() - started, device_name(device), metrics))
-            save_ablation(ablation, args.output)
-            checkpoint.unlink()
+    jobs = [one_run(stage, one) for one in schedules for stage in stages if (stage, one.seed) not in done]
+    for outcome, checkpoint in side_by_side(jobs, device):
+        ablation.runs.append(outcome)
+        save_ablation(ablation, args.output)
+        checkpoint.unlink()
     return ablation

@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--frames-per-cell", type=arguments.frames_per_cell, metavar="N", help="of each class and SNR (all, or 1000)")
     add("--checkpoint", type=Path, metavar="FILE", help="resumed if it exists (default: OUTPUT.checkpoint)")
     add("--teacher", metavar="MODEL", help="also learn from this model's probabilities")
-    add("--wide", action="store_true", help="train a larger strided network, to teach on generated frames")
+    add("--wide", action="store_true", help="train a larger pooled network, to teach on generated frames")
     add("--refit", metavar="MODEL", help="keep this model's weights, and only fit its novelty and int8 graph anew")
     for module, title in MODULES.items():
         add(f"--no-{module}", dest=module, action="store_false", help=f"leave out {title}")
@@ -67,8 +67,8 @@ def _window_model(args: argparse.Namespace, checkpoint: Path) -> "Model":
     name, *others = args.sources
     if others or args.scenes or args.base != "field":
         raise SettingError(f"{name} trains an every-window model, which takes one source and no --scenes or --base")
-    if args.wide and args.backbone == "pooled":
-        raise SettingError("--wide is a strided backbone")
+    if args.wide and args.backbone == "strided":
+        raise SettingError("--wide is a pooled backbone")
     if args.refit and (any(getattr(args, name) for name in TRAINING) or not all(getattr(args, m) for m in MODULES)):
         raise SettingError("--refit trains nothing, and so takes no option of the network or its training")
 

@@ -15,24 +15,24 @@ class RowFilters(nn.Module):
     Output channel 2f is filter f on I, and 2f + 1 the same filter on Q.
     """
 
-    def __init__(self, kernels: tuple[int, ...], filters: int) -> None:
+    def __init__(self, kernels: tuple[int, ...], filters: int, stride: int) -> None:
         super().__init__()
         self.taps = nn.ParameterList(torch.randn(filters // len(kernels), k) / k**0.5 for k in kernels)
         self.bias = nn.Parameter(torch.zeros(filters))
-        self.length = max(kernels)
+        self.length, self.stride = max(kernels), stride
 
     def forward(self, iq: Tensor) -> Tensor:
         # Padded to one length, all branches and both rows are a single convolution.
         taps = torch.cat([functional.pad(t, [(self.length - t.shape[1]) // 2] * 2) for t in self.taps])
         weight = (taps[:, None, None] * torch.eye(2, device=taps.device)[..., None]).flatten(0, 1)
         bias = self.bias[:, None].expand(-1, 2).flatten()
-        return convolve(as_maps(iq), weight, bias, padding=self.length // 2).relu()
+        return convolve(as_maps(iq), weight, bias, self.stride, self.length // 2).relu()
 
 
 class ScaleAttention(nn.Module):
-    def __init__(self, filters: int) -> None:
+    def __init__(self, filters: int, stride: int = 1) -> None:
         super().__init__()
-        self.branches = RowFilters(KERNELS, filters)
+        self.branches = RowFilters(KERNELS, filters, stride)
         self.gate = nn.Sequential(nn.Linear(2 * filters, 16), nn.ReLU(), nn.Linear(16, len(KERNELS)))
 
     def weigh(self, responses: Tensor) -> Tensor:

@@ -4,7 +4,6 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import Normal
 from torch.nn import functional
 
 RESIDUAL_SCALE = 0.2
@@ -30,9 +29,10 @@ class BayesianLinear(nn.Module):
 
     def forward(self, hidden: Tensor, draws: int) -> tuple[Tensor, Tensor]:
         """Return [draws, N, outputs] (equation 14), and the KL to the prior as these draws estimate it."""
-        weights = self.mean + self.spread * torch.randn(draws, *self.mean.shape, device=hidden.device)
-        posterior = Normal(self.mean, self.spread, validate_args=False)
-        divergence = (posterior.log_prob(weights) - prior_log_density(weights)).sum() / draws
+        spread, noise = self.spread, torch.randn(draws, *self.mean.shape, device=hidden.device)
+        weights = self.mean + spread * noise
+        posterior_log_density = -0.5 * (noise**2 + math.log(2 * math.pi)) - spread.log()
+        divergence = (posterior_log_density - prior_log_density(weights)).sum() / draws
         return hidden @ weights[:, :-1] + weights[:, -1:], divergence
 
 

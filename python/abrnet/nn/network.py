@@ -1,6 +1,7 @@
 """ABRNet: RadioAlign, scale attention, a residual backbone and the Bayesian head."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,6 +30,7 @@ class Architecture:
     depth: int = 1  # residual convolutions in each stage
     features: int = 256
     hidden: int = 128
+    stem_stride: int = 1
 
     @property
     def pooled(self) -> bool:
@@ -40,12 +42,19 @@ class Architecture:
 POOLED: dict[str, Any] = {"stages": ((64, 3, 3, 3), (64, 3, 3, 3), (128, 3, 1))}
 POOLED_DROPOUT = 0.1
 # The teacher of the bundled `radioml` model.
-WIDE: dict[str, Any] = {"filters": 32, "fused": 96, "stages": (96, 128, 192, 256), "depth": 2}
+WIDE: dict[str, Any] = {"filters": 32, "stages": ((96, 3, 3, 3), (96, 3, 3, 3), (128, 3, 3, 1))}
 
 
 def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu") -> Tensor:
     """Complex [N, 128] windows as the network's [N, 2, 128]."""
     return torch.view_as_real(torch.from_numpy(windows).to(device)).transpose(1, 2)
+
+
+def has_bfloat16(held: Tensor) -> bool:
+    """Whether its device computes in bfloat16, which trains a third faster unless it has to be emulated."""
+    if held.is_cuda:
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
 
 
 def normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -76,7 +85,9 @@ class ABRNet(nn.Module):
         super().__init__()
         self.architecture = a = architecture
         self.align = RadioAlign() if a.align else nn.Identity()
-        self.stem = ScaleAttention(a.filters) if a.attention else RowFilters((5,), a.filters)
+        self.stem = (
+            ScaleAttention(a.filters, a.stem_stride) if a.attention else RowFilters((5,), a.filters, a.stem_stride)
+        )
         self.iq_fusion: nn.Module
         self.project: nn.Module
         if a.pooled:
@@ -103,8 +114,6 @@ class ABRNet(nn.Module):
 
     def forward(self, iq: Tensor, draws: int) -> tuple[Tensor, Tensor]:
         """Return logits [draws, N, classes] and the KL term."""
-        # bfloat16 trains a third faster, unless it has to be emulated.
-        halved = self.training and iq.is_cpu and torch.cpu.get_capabilities().get("avx512_bf16", False)
-        with torch.autocast("cpu", enabled=halved):
+        with torch.autocast(iq.device.type, torch.bfloat16) if self.training and has_bfloat16(iq) else nullcontext():
             features = self.embed(iq)
         return self.head(features.float(), draws)

@@ -27,7 +27,8 @@ class Novelty(nn.Module):
         return ((whitened * whitened).sum(1, keepdim=True) + 1e-9).log()
 
     def forward(self, features: Tensor) -> Tensor:
-        return self.odds(self.log_squared_distance(features)).sigmoid()
+        # As a matrix product, this one multiplication would cost the CPU runtime as much as a whole layer.
+        return (self.odds.weight * self.log_squared_distance(features) + self.odds.bias).sigmoid()
 
     @classmethod
     @torch.no_grad()

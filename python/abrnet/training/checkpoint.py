@@ -1,7 +1,7 @@
 """Training state on disk: safetensors, replaced atomically, never a pickle."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from torch import Tensor
 
 from abrnet.errors import FileError
 from abrnet.io.tensor_file import Arrays, read_tensor_file, write_tensor_file
+from abrnet.nn.network import Architecture
 from abrnet.training.schedule import AUGMENTATION, Schedule
 
 KIND, FORMAT_VERSION = "checkpoint", 2
@@ -30,6 +31,9 @@ def _read(path: Path) -> tuple[dict[str, Any], Arrays]:
         schedule |= {"step_every": schedule.pop("halve_every"), "step_factor": 0.5}
         if header["run"].get("augmentation"):
             header["run"]["augmentation"] = AUGMENTATION  # its remaining epochs are varied in today's way
+    for role in ("architecture", "teacher"):
+        if shape := header["run"].get(role):  # a field that is newer than the file has its default
+            header["run"][role] = asdict(Architecture(**shape))
     return header, arrays
 
 
@@ -38,6 +42,13 @@ def as_begun(schedule: Schedule, path: Path) -> Schedule:
     stored = _read(path)[0]["run"].get("schedule", {})
     kept = stored.keys() & {"step_every", "step_factor", "kl_warmup_epochs"}
     return replace(schedule, **{name: stored[name] for name in kept})
+
+
+def shaped_as_begun(architecture: Architecture, path: Path) -> Architecture:
+    """A strided run also keeps the sizes of its layers, for the same reason."""
+    begun = Architecture(**_read(path)[0]["run"].get("architecture") or asdict(architecture))
+    chosen = {name: getattr(architecture, name) for name in ("classes", "align", "attention", "bayesian")}
+    return architecture if begun.pooled or architecture.pooled else replace(begun, **chosen)
 
 
 def load_checkpoint(path: Path, run: dict[str, Any]) -> tuple[dict[str, Any], State]:

@@ -17,16 +17,19 @@ from tqdm import tqdm
 from abrnet.errors import SettingError
 from abrnet.training.checkpoint import as_begun, load_checkpoint, save_checkpoint
 from abrnet.training.schedule import Schedule
+from abrnet.training.side_by_side import Job, to_the_end
 from abrnet.training.step import Stepper
 
 Examples = tuple[Tensor, Tensor]  # inputs and class indices
 AVERAGED_SHARE = 0.1  # of the epochs, at the end
 PREDICTION_BATCH = 256  # its activations stay in the cache
+CUDA_PREDICTION_BATCH = 8192
 
 
 def training_device() -> torch.device:
     """CUDA when present. Under torchrun, this rank's own GPU, after joining the other ranks."""
     device = torch.device("cpu")
+    os.environ.setdefault("CUDA_DEVICE_MAX_CONNECTIONS", "32")  # or runs side by side wait in the same few queues
     if torch.cuda.is_available():
         device = torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
         torch.cuda.set_device(device)
@@ -67,7 +70,7 @@ def _check_ranks(schedule: Schedule, epoch: int, device: torch.device) -> None:
 def predict(network: nn.Module, inputs: Tensor, draws: int = 10) -> Tensor:
     """Mean class probabilities, on the CPU."""
     device = next(network.eval().parameters()).device
-    batches = inputs.split(PREDICTION_BATCH)
+    batches = inputs.split(CUDA_PREDICTION_BATCH if device.type == "cuda" else PREDICTION_BATCH)
     return torch.cat([network(batch.to(device), draws)[0].softmax(-1).mean(0).cpu() for batch in batches])
 
 
@@ -81,7 +84,7 @@ def _made_ahead(make: Callable[[int], Examples], epochs: range, workers: int) ->
             yield examples
 
 
-def _train_epoch(step: Stepper, examples: Examples, epoch: int, bar: tqdm) -> None:
+def _train_epoch(step: Stepper, examples: Examples, epoch: int, bar: tqdm) -> Job[None]:
     rank, ranks = rank_and_ranks()
     inputs, labels = (part.to(step.device) for part in examples)
     rng = np.random.default_rng((step.schedule.seed, epoch))
@@ -93,9 +96,10 @@ def _train_epoch(step: Stepper, examples: Examples, epoch: int, bar: tqdm) -> No
     for index, batch in enumerate(order.view(steps, size)[:, rank::ranks]):
         step(inputs[batch], labels[batch], epoch + index / steps)
         bar.update(epoch + index / steps - bar.n)
+        yield
 
 
-def fit(
+def fitting(
     network: nn.Module,
     examples_for: Callable[[int], Examples],
     validation: Examples,
@@ -104,7 +108,7 @@ def fit(
     run: dict[str, Any],
     checkpoint: Path | None = None,
     teacher: nn.Module | None = None,
-) -> dict[str, Any]:
+) -> Job[dict[str, Any]]:
     """Train `network` in place on `examples_for(epoch)`, and return the record of how it was made.
 
     `run` describes the network and data, so that a checkpoint of another run is refused.
@@ -123,9 +127,10 @@ def fit(
         kept.load_state_dict(state["kept"])
         step.load_optimiser_state(state["optimiser"])
     _check_ranks(schedule, progress["epoch"], device)
+    held_out = validation[0].to(device)
 
     def accuracy_of(candidate: nn.Module) -> float:
-        return (predict(candidate, validation[0]).argmax(1) == validation[1]).float().mean().item()
+        return (predict(candidate, held_out).argmax(1) == validation[1]).float().mean().item()
 
     epochs = range(progress["epoch"], schedule.epochs)
     workers = max(1, (os.cpu_count() or 1) - 3) if device.type == "cuda" else 1
@@ -133,7 +138,7 @@ def fit(
     hidden = True if rank > 0 else None  # None: unless on a terminal
     with tqdm(total=schedule.epochs, initial=epochs.start, bar_format=layout, disable=hidden, mininterval=1) as bar:
         for epoch, examples in zip(epochs, _made_ahead(examples_for, epochs, workers), strict=True):
-            _train_epoch(step, examples, epoch, bar)
+            yield from _train_epoch(step, examples, epoch, bar)
             if schedule.step_every is None:
                 averaged = max(1, epoch + 1 - int(schedule.epochs * (1 - AVERAGED_SHARE)))
                 for mean, latest in zip(kept.state_dict().values(), network.state_dict().values(), strict=True):
@@ -150,3 +155,6 @@ def fit(
     network.load_state_dict(kept.state_dict())
     network.cpu().eval()
     return run | {"validation_accuracy": progress["accuracy"], "device": device_name(device), "ranks": ranks}
+
+
+fit = to_the_end(fitting)

@@ -70,8 +70,10 @@ class Stepper:
         weights = {name: value.clone() for name, value in self.network.state_dict().items()}
         moments = {name: value.clone() for name, value in self.optimiser_state().items()}
         random_state = torch.cuda.get_rng_state()
-        stream = torch.cuda.Stream()
-        stream.wait_stream(torch.cuda.current_stream())
+        # cuBLAS keeps its scratch memory by stream, so graphs that run side by side are each recorded on their own.
+        current = torch.cuda.current_stream()
+        stream = torch.cuda.Stream() if current == torch.cuda.default_stream() else current
+        torch.cuda.synchronize()
         with torch.cuda.stream(stream):
             self._step(inputs, labels)
         graph = torch.cuda.CUDAGraph()

@@ -22,8 +22,10 @@ from abrnet.nn.network import ABRNet, Architecture, as_input
 from abrnet.nn.novelty import Novelty
 from abrnet.synth.radioml import RECIPE, generate_windows
 from abrnet.training.augmentation import Augmenter
-from abrnet.training.loop import PREDICTION_BATCH, Examples, fit, training_device
+from abrnet.training.checkpoint import shaped_as_begun
+from abrnet.training.loop import PREDICTION_BATCH, Examples, fitting, training_device
 from abrnet.training.schedule import AUGMENTATION, AUGMENTED, Schedule
+from abrnet.training.side_by_side import Job, to_the_end
 
 VARIED_SHARE = 0.25
 # These keep their draws apart from each other, and from what `abrnet generate` makes of any seed.
@@ -115,22 +117,28 @@ def fitted_novelty(network: ABRNet, source: Source) -> Novelty:
         chosen = np.random.default_rng(0).permutation(len(inputs))[:most]
         return torch.cat([network.embed(batch.cpu()) for batch in inputs[chosen].split(PREDICTION_BATCH)])
 
-    training, held_out = source.examples_for(0)[0], source.validation[0]
-    return Novelty.fitted(features(training, NOVELTY_WINDOWS), features(held_out, NOVELTY_WINDOWS))
+    seen, held_out = source.examples_for(0)[0], source.validation[0]
+    return Novelty.fitted(features(seen, NOVELTY_WINDOWS), features(held_out, NOVELTY_WINDOWS))
 
 
-def train(
+def training(
     source: Source,
     architecture: Architecture,
     schedule: Schedule,
     checkpoint: Path | None = None,
     teacher: ABRNet | None = None,
-) -> tuple[ABRNet, dict[str, Any]]:
+) -> Job[tuple[ABRNet, dict[str, Any]]]:
     """Return a new network, trained, and the record of how it was made."""
+    if checkpoint and checkpoint.exists():
+        architecture = shaped_as_begun(architecture, checkpoint)
     network = fresh_network(architecture, schedule.seed)
     run = source.description | {
         "architecture": asdict(architecture),
         "teacher": teacher and asdict(teacher.architecture),
     }
     examples_for, validation = source.examples_for, source.validation
-    return network, fit(network, examples_for, validation, schedule, run=run, checkpoint=checkpoint, teacher=teacher)
+    job = fitting(network, examples_for, validation, schedule, run=run, checkpoint=checkpoint, teacher=teacher)
+    return network, (yield from job)
+
+
+train = to_the_end(training)

@@ -20,8 +20,9 @@ from abrnet.inference.settings import Settings
 from abrnet.inference.strongest import stretches
 from abrnet.inference.transmission import Transmission
 from abrnet.schema import BASEBAND, END, LISTENED, OUT, SIGNALS, START, UPDATE
+from abrnet.signals.intake import CLIPPED_SHARE
 from abrnet.signals.plan import Plan, Search
-from abrnet.signals.tracker import CLIPPED_SHARE, MOST_SIGNALS, Tracker
+from abrnet.signals.tracker import MOST_SIGNALS, Tracker
 from abrnet.signals.view import DetectorView, view_of
 
 Ports = Collection[str]

@@ -6,7 +6,7 @@ import numpy as np
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
 from abrnet.signals.bands import Band
-from abrnet.signals.box import covers
+from abrnet.signals.box import GUARD, covers
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
@@ -26,7 +26,8 @@ class Gate:
     ) -> None:
         """`holes` are narrow signals inside the band, which are left out."""
         self._spectrogram = spectrogram = spectrograms[plan.size_for(band.width, LEAST_BINS)]
-        self._bins = low, high = spectrogram.bins(band.low, band.high)
+        guard = max(GUARD * band.width - 1 / spectrogram.size, 0)  # so that a sweep's ends stay inside
+        self._bins = low, high = spectrogram.bins(band.low - guard, band.high + guard)
         self.size = size = spectrogram.size
         weights = np.ones(high - low, np.float32)
         for hole in holes:

@@ -1,13 +1,13 @@
 """Tell where one signal's band ends, in the mean spectrum of the time for which it was on the air."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges
+from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
 from abrnet.signals.floor import Spectrum
 from abrnet.signals.lobes import Lobe, joined_to
 
@@ -16,7 +16,13 @@ SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no vall
 VALLEY = 0.1  # of the lower of two peaks; a deeper dip between them parts two lobes
 MINOR_SHARE = 0.08  # a lobe this much weaker than its signal, such as a sidelobe, does not widen the band
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
+MOST_SIDEBANDS, STEADY_FRAMES = (
+    8,
+    32,
+)  # times the core, by which sidebands widen the main lobe, and from how many frames
 MAIN_LOBE = 0.9  # of that power lies within about the symbol rate
+TAILS = 1.0  # main lobes on each side; what lies further off is the splatter of hard keying
+FAR_STEPS = np.arange(1, 17) / 16  # of the way from the last measured distance to half the rate, in equal ratios
 SKIRT_FROM = 0.5  # bandwidths from the centre
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
@@ -28,11 +34,12 @@ class Skirt:
 
     distances: Spectrum
     densities: Spectrum
-    tail: float
 
     def at(self, distance: Spectrum) -> Spectrum:
-        far = self.tail / (np.sin(np.pi * distance) / np.pi + 1e-9) ** 2
-        return np.where(distance < self.distances[-1], np.interp(distance, self.distances, self.densities), far)
+        return np.interp(distance, self.distances, self.densities)
+
+    def reaches(self, distance: float, density: float) -> bool:
+        return self.densities[max(self.distances.searchsorted(distance) - 1, 0)] > density
 
 
 @dataclass
@@ -45,15 +52,20 @@ class Band:
     main_lobe: float  # its width, which stands in for the symbol rate
     carrier: float = 0.0  # the power of a line that has much of the whole
     is_line: bool = False
+    core: float = 1.0  # the width that holds most of the power, carrier and all
     skirt: Skirt | None = None
+    centre: float = field(init=False)
+    width: float = field(init=False)
 
-    @property
-    def centre(self) -> float:
-        return (self.low + self.high) / 2
+    def __post_init__(self) -> None:
+        self.centre, self.width = (self.low + self.high) / 2, self.high - self.low
 
-    @property
-    def width(self) -> float:
-        return self.high - self.low
+
+def joined(first: Band, second: Band) -> Band:
+    shift = first.centre + wrap(second.centre - first.centre) - second.centre
+    low, high = min(first.low, second.low + shift), max(first.high, second.high + shift)
+    power, peak = first.power + second.power, max(first.peak, second.peak)
+    return Band(low, high, power, first.noise, peak, high - low, first.carrier, skirt=first.skirt)
 
 
 def _occupied(ratio: Spectrum, frames: float) -> tuple[Spectrum, NDArray[np.bool_]]:
@@ -97,14 +109,16 @@ def _skirt(excess: Spectrum, centre: float, band: Band, size: int) -> Skirt | No
         return None
     distances = steps / size
     both = np.minimum(excess[(centre + steps).astype(int)], excess[(centre - steps).astype(int)])
-    too_high = both * (np.sin(np.pi * distances) / np.pi) ** 2 > HARSHEST * band.power * band.main_lobe
+    squares = (np.sin(np.pi * distances) / np.pi) ** 2
+    too_high = both * squares > HARSHEST * band.power * band.main_lobe
     if too_high.any():
         both[max(int(too_high.argmax() - band.width * size / 4), 0) :] = 0
     if not both.any():
         return None
-    outer = slice(len(steps) // 2, None)
-    tail = 2 * np.median(both[outer] * (np.sin(np.pi * distances[outer]) / np.pi) ** 2)
-    return Skirt(distances, np.maximum.accumulate(both[::-1])[::-1], float(tail))
+    outer = np.sort((both * squares)[len(steps) // 2 :])
+    far = distances[-1] * (0.5 / distances[-1]) ** FAR_STEPS
+    tail = 2 * outer[len(outer) // 2] * (np.pi / np.sin(np.pi * far)) ** 2
+    return Skirt(np.concatenate([distances, far]), np.maximum.accumulate(np.concatenate([both, tail])[::-1])[::-1])
 
 
 @dataclass
@@ -131,7 +145,7 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     lobes, edges = [], np.flatnonzero(np.diff(occupied, prepend=False, append=False)).tolist()
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
         bounds = [start, *(start + cut for cut in _cuts(levels[start:stop])), stop]
-        lobes += [Lobe(excess, low, high) for low, high in pairwise(bounds)]
+        lobes += [Lobe(excess, low, high, spectrum.frames) for low, high in pairwise(bounds)]
     seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
     if seed.power <= 0:
         return None
@@ -147,18 +161,24 @@ def _measured(group: list[Lobe], excess: Spectrum, floor: Spectrum, smooth: Spec
     strongest = max(lobe.body_power for lobe in group)
     majors = [lobe for lobe in group if lobe.body_power >= MINOR_SHARE * strongest or lobe.power >= strongest]
     start, stop = min(lobe.start for lobe in majors), max(lobe.stop for lobe in majors)
-    whole = Lobe(excess, start, stop) if len(majors) > 1 else majors[0]
+    whole = Lobe(excess, start, stop, group[0].frames) if len(majors) > 1 else majors[0]
     if whole.power <= 0:
         whole = majors[0]
     low, high = (whole.start + edge for edge in quantile_edges(whole.body, CONTAINED))
-    inner_low, inner_high = quantile_edges(whole.body, MAIN_LOBE)
+    inner_low, inner_high = (whole.start + edge for edge in quantile_edges(whole.body, MAIN_LOBE))
+    tail = TAILS * (inner_high - inner_low)
+    low, high = max(low, inner_low - tail), min(high, inner_high + tail)
+    main_lobe = core = max(inner_high - inner_low, 2) / size
+    if whole.carrier:
+        core = max(np.ptp(quantile_edges(whole.excess, MAIN_LOBE)), 2) / size
+        # In a few frames, a pulse's clicks cannot be told from sidebands, and would make it seem fast.
+        main_lobe = min(main_lobe, core * (MOST_SIDEBANDS if whole.frames >= STEADY_FRAMES else 1))
     is_line = whole.is_line and high - low < 8
     if is_line:
         low, high = whole.centre - 2, whole.centre + 2
     lower, upper = ((first + edge - 0.5) / size - 0.5 for edge in (low, high))
     noise, peak = float(floor[start:stop].mean()), float(smooth[start:stop].max())
-    main_lobe = max(inner_high - inner_low, 2) / size
-    band = Band(lower, upper, whole.power / size, noise, peak, main_lobe, whole.carrier / size, is_line)
+    band = Band(lower, upper, whole.power / size, noise, peak, main_lobe, whole.carrier / size, is_line, core)
     if peak > 10 * noise:  # a weaker signal's skirts lie under the noise
         band.skirt = _skirt(smooth, (low + high) / 2, band, size)
     return band

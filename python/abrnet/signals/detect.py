@@ -1,14 +1,16 @@
 """Find the cells of time and frequency that hold more than noise, at a constant false-alarm rate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
+from abrnet.signals.bands import Band
+from abrnet.signals.box import DROWNED, GUARD
 from abrnet.signals.floor import Floor
+from abrnet.signals.hits import BLUR, CENTRE, DENSITY, MARGIN, REACH, ROWS, START, STOP, Hits
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Densities, Spectrogram
 
@@ -19,20 +21,9 @@ STOP_BAND = 0.2  # of the floor's top; what is weaker lies in the receiver's sto
 SHORT_SIZE, SHORT_CELLS = 256, ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
 LONG_CELLS = ((4, 8), (16, 2))
 MOST_LONG_SAMPLES = 2**17  # of a step; narrow signals are slow, so the long frames need not see every sample
-
-HIT = np.dtype(
-    [
-        ("start", np.int64),
-        ("stop", np.int64),
-        ("centre", np.float64),
-        ("reach", np.float64),  # from the centre to either edge
-        ("blur", np.float64),  # how much further off a signal still spills into the cell
-        ("density", np.float64),  # above the floor
-        ("margin", np.float64),  # how much higher the floor would have to be for the cell to pass unnoticed
-        ("owner", np.int64),  # the number of the undecided track that accounts for it, or 0
-    ]
-)
-Hits = NDArray[np.void]
+LEAST_LONG_FRAMES = 4  # of a step, which fill the shorter of the long cells
+HANN_BLUR = 1.5  # bins over which a tone spreads on each side
+NARROW_CELL = 0.01  # of the rate; a narrower cell counts as searched if its inner half is
 
 
 def threshold_ratio(frames: int, bins: int) -> float:
@@ -57,6 +48,19 @@ def _in_groups(densities: Densities, bins: int) -> Densities:
     return halves + np.concatenate([halves[..., 1:], halves[..., :1]], axis=-1)
 
 
+def _background(floor: Densities, steady: Sequence[Band], clutter: Sequence[Band]) -> Densities:
+    """The floor, raised so that what is known to be there makes no hits. That spares sorting them out."""
+    size = len(floor)
+    for bands, times in (steady, 1 / DROWNED), (clutter, 1):
+        for band in bands:
+            middle, reach = (band.centre + 0.5) * size, (0.5 + GUARD) * band.width * size + HANN_BLUR
+            low, high = max(int(middle - reach) + 1, 0), int(middle + reach) + 1
+            floor[low:high] += times * min(
+                band.power * size / HANN_BLUR, band.peak * size if band.is_line else band.peak
+            )
+    return floor
+
+
 @dataclass
 class _Cell:
     spectrogram: Spectrogram
@@ -74,10 +78,19 @@ class Detector:
         # How long after a weak signal's start it can first be noticed.
         self.lag = max(cell.frames * cell.spectrogram.size for cell in self._cells)
 
-    def search(self, floor: Floor, search: Search, stop: int, is_last: bool, stop_band: bool) -> Hits:
+    def search(
+        self,
+        floor: Floor,
+        search: Search,
+        stop: int,
+        is_last: bool,
+        steady: Sequence[Band],
+        clutter: Sequence[Band],
+        has_stop_band: bool,
+    ) -> Hits:
         """The hits in the cells that end by `stop`. At the stream's end, unfinished cells count too."""
-        found, sampled = [], {}
-        least = STOP_BAND * floor.cells.max() * stop_band
+        found, sampled, backgrounds = [np.empty((ROWS, 0))], {}, {}
+        least = np.float32(STOP_BAND * floor.cells.max() * has_stop_band)
         for cell in self._cells:
             spectrogram, size = cell.spectrogram, cell.spectrogram.size
             first, last = spectrogram.held(cell.searched * size, stop)
@@ -87,33 +100,35 @@ class Detector:
                 continue
             cell.searched = last
             if (size, first, last) not in sampled:
-                most = last - first if size == SHORT_SIZE else max(MOST_LONG_SAMPLES // size, 4)
+                most = last - first if size == SHORT_SIZE else max(MOST_LONG_SAMPLES // size, LEAST_LONG_FRAMES)
                 sampled[size, first, last] = spectrogram.sample(first, last, most)
+            if size not in backgrounds:
+                backgrounds[size] = _background(np.maximum(floor.at(size), least), steady, clutter)
             densities, stride = sampled[size, first, last]
             frames = min(cell.frames, len(densities))
             whole = len(densities) // frames * frames
-            noise = _in_groups(np.maximum(floor.at(size), least), cell.bins)
-            found.append(self._hits(densities[:whole], frames, cell.bins, noise, first, stride))
+            noise = _in_groups(backgrounds[size], cell.bins)
+            found += _hits(densities[:whole], frames, cell.bins, noise, first, stride)
             if whole < len(densities):
-                found.append(self._hits(densities[-frames:], frames, cell.bins, noise, last - frames * stride, stride))
-        hits = np.concatenate(found) if found else np.empty(0, HIT)
+                found += _hits(densities[-frames:], frames, cell.bins, noise, last - frames * stride, stride)
+        hits = np.hstack(found)
         if search.named or search.ignore:
-            hits = hits[search.allows(hits["centre"], np.where(hits["reach"] < 0.01, hits["reach"] / 2, 0))]
+            hits = hits[:, search.allows(hits[CENTRE], np.where(hits[REACH] < NARROW_CELL, hits[REACH] / 2, 0))]
         return hits
 
-    @staticmethod
-    def _hits(densities: Densities, frames: int, bins: int, noise: Densities, first: int, stride: int) -> Hits:
-        size = densities.shape[1]
-        summed = densities if frames == 1 else np.ones(frames, np.float32) @ densities.reshape(-1, frames, size)
-        cells, ratio = _in_groups(summed, bins), threshold_ratio(frames, bins)
-        places = np.flatnonzero(cells > noise * np.float32(frames * ratio))
-        hits = np.zeros(len(places), HIT)
-        if len(places):
-            rows, groups = np.divmod(places, len(noise))
-            density, under = cells.ravel()[places] / (frames * bins), noise[groups] / bins
-            hits["start"] = start = (first + rows * frames * stride) * size
-            hits["stop"] = start + frames * stride * size
-            hits["centre"] = (groups * (bins // 2) + (bins - 1) / 2) / size - 0.5
-            hits["reach"], hits["blur"] = bins / 2 / size, 1.5 / size
-            hits["density"], hits["margin"] = density - under, density / ratio - under
-        return hits
+
+def _hits(densities: Densities, frames: int, bins: int, noise: Densities, first: int, stride: int) -> list[Hits]:
+    size = densities.shape[1]
+    summed = densities if frames == 1 else np.ones(frames, np.float32) @ densities.reshape(-1, frames, size)
+    cells, ratio = _in_groups(summed, bins), threshold_ratio(frames, bins)
+    places = np.flatnonzero(cells > noise * np.float32(frames * ratio))
+    if not len(places):
+        return []
+    hits, (rows, groups) = np.empty((ROWS, len(places))), np.divmod(places, len(noise))
+    density, under = cells.ravel()[places] / (frames * bins), noise[groups] / bins
+    hits[START] = (first + rows * (frames * stride)) * size
+    hits[STOP] = hits[START] + frames * stride * size
+    hits[CENTRE] = groups * (bins // 2 / size) + ((bins - 1) / 2 / size - 0.5)
+    hits[REACH], hits[BLUR] = bins / 2 / size, HANN_BLUR / size
+    hits[DENSITY], hits[MARGIN] = density - under, density / ratio - under
+    return [hits]

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import FLAT, margin_of
 from abrnet.dsp.spectrum import wrap
@@ -80,6 +78,7 @@ class Extractor:
         """The latest of these samples. `width` is the signal's, where it is known better than the track knows it."""
         tracker, track, band = self._tracker, self._track, self._track.band
         width = width or band.width
+        start, stop = track.clearest(start, stop, neighbours := tracker.neighbours(track))
         start = max(start, stop - max(int(MOST_SYMBOLS / width), WIDE_SAMPLES * (width > WIDE_BAND)))
         tape = self.tape_from(start)
         factor = max(int(1 / (OVERSAMPLING * band.width)) // tape.factor, 1) * tape.factor
@@ -93,7 +92,7 @@ class Extractor:
             middle = wrap((low + high) / 2 - centre)
             return (middle - (high - low) / 2) * factor, (middle + (high - low) / 2) * factor
 
-        others = [other for other in tracker.neighbours(track) if other.shares_time(start, stop)]
+        others = [other for other in neighbours if other.shares_time(start, stop)]
         across = [o.band for o in others if o.band.width < band.width / 8 and o.gap_to(band) < 0.3 * band.width]
         notches = (*tracker.search.ignore, *((other.low, other.high) for other in across))
         below, above = track.room(others)
@@ -109,7 +108,7 @@ class Extractor:
             ((below - band.centre) * factor, (above - band.centre) * factor),
             tuple(relative(*notch) for notch in notches),
             band.noise / factor,
-            float(np.mean(track.floor.cells)),
+            track.floor.power,
             tracker.plan.sample_rate,
             track.is_passband,
         )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +17,8 @@ Spectrum = NDArray[np.float64]
 # The floor follows whatever is wider than this share of the rate: the receiver's passband, or a signal that fills it.
 FLOOR_WIDTH = 0.4
 MOST_CELLS = 512  # fine enough to see the noise between channels 2% of the rate apart
+FREQUENCIES = (np.arange(MOST_CELLS) + 0.5) / MOST_CELLS - 0.5  # of the cells' centres
+FLOOR_SAMPLES = 2**14  # in each floor, at the least
 SAMPLES_A_CELL = 96  # at the least, which holds a cell's scatter to 15%
 MOST_SAMPLES = 2**16  # of a step are enough for its floor
 DYNAMIC_RANGE = 1e-6  # of the highest density; below it lie the transform's leakage and a simulation's rounding
@@ -82,6 +85,11 @@ class Floor:
         cells = np.maximum(cells, DYNAMIC_RANGE * max(level.max(), dc_power / 1000))
         return cls(cells, level.repeat(MOST_CELLS // len(level)), start, dc_power)
 
+    @cached_property
+    def power(self) -> float:
+        """Of the noise in the whole stream."""
+        return float(self.cells.mean())
+
     def at(self, size: int) -> Densities:
         """For each bin of a frame. On a steep flank it is the highest value near, since a transform smears it."""
         if size not in self._by_size:
@@ -93,4 +101,4 @@ class Floor:
     def within(self, low: float, high: float) -> float:
         """The mean density in a band."""
         cells = np.arange(int((low + 0.5) * MOST_CELLS), int((high + 0.5) * MOST_CELLS) + 1)
-        return float(self.cells.take(cells, mode="wrap").mean())
+        return float(self.cells.take(cells, mode="wrap").sum()) / len(cells)

@@ -12,6 +12,7 @@ SAFE_PEAK = 1e12  # above it, sums of squares could overflow float32
 RAIL_TOLERANCE = 0.02  # a converter's limit is this near to a power of two, once its integers are scaled
 LOWEST_RAIL = 1 / 17  # of full scale: 12 bits in a 16-bit word
 CORNER = 1.1  # times the limit; clipping I and Q apart leaves samples this large, and a clean carrier does not
+CLIPPED_SHARE = 0.01  # of the samples; with more at the limit, the receiver makes harmonics
 COUNTED_TOGETHER = 64  # samples
 
 

@@ -1,13 +1,16 @@
 """Whether two boxes are one transmitter's: the tones of FSK, a carrier's sidebands, or an image or harmonic."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from typing import TypeVar
 
 import numpy as np
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.bands import MINOR_SHARE, Band
-from abrnet.signals.box import Box
+from abrnet.signals.box import DROWNED, Box
+from abrnet.signals.floor import Spectrum
+from abrnet.signals.lobes import TOUCHING
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
@@ -15,16 +18,27 @@ IMAGE_SHARE = 10**-1.9  # of a signal's power; no usable receiver's I/Q image is
 HARMONIC_SHARE = 0.25  # the third harmonic of the hardest clipping has a ninth
 HARMONICS = (-3, 5, -7, 9, -11, 13, -15, 3, -5, -1, 2, -2)  # multiples of the offset, at which clipping puts copies
 WITHIN = 0.8  # of a box's time lies within another's, for it to be part of that
+TOGETHER = 0.02  # of their length; boxes whose edges are so close start and stop together
+CENTRED = 0.15  # of the wider band's width, between the two centres
+ALIKE = 3  # times; overlapping bands whose widths differ by less are one signal
+ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so near and so low lies on its skirt
+SPLATTER_SYMBOLS = 200  # a shorter hump on a skirt is a splash of it
 NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apart
-MOST_FRAMES, LEAST_FRAMES = 1024, 10
-SIGMAS = 4.5
+FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
+SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
+CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
+KEYED = 0.1  # of a signal's power; if it falls below this, it was keyed
+MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
+SIGMAS = 4.5  # chance passes this once in 150,000 pairs
 IN_STEP = 0.4  # rank correlation of changes in power; a sidelobe under a neighbour ties the two by less
 IN_TURN = -0.13  # the same for the tones of FSK; nothing else makes it negative
 SLOWLY_IN_TURN = -0.6  # correlation of the powers themselves, for tones that change only now and then
+LEAST_TURNS = 3  # fewer are a call and its answer
+
+AnyBox = TypeVar("AnyBox", bound=Box)
 
 
 class Kin(Enum):
-    NONE = auto()
     PART = auto()  # widens the signal's band
     ARTEFACT = auto()  # comes from the signal, and is not part of it
 
@@ -33,57 +47,98 @@ def _stop(box: Box, now: int) -> int:
     return now if box.is_open else box.stop
 
 
-def _centred(outer: Band, inner: Band) -> bool:
-    return abs(wrap(outer.centre - inner.centre)) < 0.15 * outer.width
-
-
-def _ranks(values: np.ndarray) -> np.ndarray:
+def _ranks(values: Spectrum) -> Spectrum:
     ranks = np.empty(len(values))
     ranks[values.argsort()] = np.arange(len(values))
     return ranks
 
 
-def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    first, second = first - first.mean(), second - second.mean()
+def _correlation(first: Spectrum, second: Spectrum) -> float:
+    first, second = first - first.sum() / len(first), second - second.sum() / len(second)
     return float(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-300))
+
+
+def _is_copy(main: Band, other: Band, is_clipped: bool) -> bool:
+    """Whether a band lies where the receiver would put an image or a harmonic."""
+    return any(
+        abs(wrap(other.centre - multiple * main.centre)) < max(other.width, abs(multiple) * main.width) / 2
+        for multiple in (HARMONICS if is_clipped else (-1,))
+    )
 
 
 class Kinship:
     def __init__(self, spectrograms: Mapping[int, Spectrogram], plan: Plan) -> None:
         self._spectrograms, self._plan = spectrograms, plan
 
-    def of(self, stronger: Box, weaker: Box, now: int, is_clipped: bool, is_next: bool) -> Kin:
+    def slack(self, band: Band) -> int:
+        """The samples by which the edges of a box in this band are uncertain."""
+        return 2 * self._plan.size_for(band.width, 4)
+
+    def relatives(self, box: Box, others: Sequence[AnyBox], now: int, is_clipped: bool) -> Iterator[tuple[AnyBox, Kin]]:
+        """Each of the others that is kin to the box, from the nearest on."""
+        passed = set()  # the sides on which a comparable signal lies nearer
+        for other in sorted(others, key=lambda other: abs(wrap(other.band.centre - box.band.centre))):
+            stronger, weaker = (other, box) if other.band.power >= box.band.power else (box, other)
+            side = wrap(other.band.centre - box.band.centre) > 0
+            if kin := self._of(stronger, weaker, now, is_clipped, side not in passed):
+                yield other, kin
+            if weaker.band.power > MINOR_SHARE * stronger.band.power:
+                passed.add(side)
+
+    def _of(self, stronger: Box, weaker: Box, now: int, is_clipped: bool, is_next: bool) -> Kin | None:
         """What the weaker box is to the stronger. `is_next` says that no other signal lies between them."""
-        start, stop = max(stronger.start, weaker.start), min(_stop(stronger, now), _stop(weaker, now))
         main, other = stronger.band, weaker.band
-        slack = 2 * self._plan.size_for(min(main.width, other.width), 4)
-        shared = stop - start + slack
-        is_within = shared >= WITHIN * (_stop(weaker, now) - weaker.start)
-        is_around = shared >= WITHIN * (_stop(stronger, now) - stronger.start)
-        if stop <= start - slack or not (is_within or is_around):
-            return Kin.NONE
-        share, gap = other.power / main.power, stronger.gap_to(other)
+        start, stop = max(stronger.start, weaker.start), min(_stop(stronger, now), _stop(weaker, now))
+        narrow, wide = (main, other) if main.width < other.width else (other, main)
+        slack, share, gap = self.slack(narrow), other.power / main.power, stronger.gap_to(other)
+        is_within = stop - start + slack >= WITHIN * (_stop(weaker, now) - weaker.start)
+        is_around = stop - start + slack >= WITHIN * (_stop(stronger, now) - stronger.start)
+        if not (is_within or is_around):
+            # A slow sweep leaves one box as it enters the next.
+            sweeps_on = abs(stop - start) <= 2 * slack and gap < TOUCHING * wide.width and share * SAME_POWER > 1
+            return Kin.PART if sweeps_on else None
+        if share < DROWNED and not is_within:
+            return None
+        if is_within and share < MINOR_SHARE and self._is_click(stronger, weaker):
+            return Kin.ARTEFACT
         is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
-        narrow, wide = sorted((main, other), key=lambda band: band.width)
         if gap < -narrow.width / 2:
-            if wide.width < 3 * narrow.width or (_centred(wide, narrow) and is_within):
+            is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
+            if wide.width < ALIKE * narrow.width or (is_centred and is_within):
                 return Kin.ARTEFACT if is_minor else Kin.PART
-            return Kin.ARTEFACT if is_within and is_around else Kin.NONE
-        if is_within and is_minor and not other.is_line and gap < 0.25 * main.width and other.peak < 0.05 * main.peak:
+            return Kin.ARTEFACT if is_within and is_around else None
+        is_on_skirt = gap < ON_SKIRT * main.width and other.peak < SKIRT_LEVEL * main.peak and not other.is_line
+        apart = max(abs(stronger.start - weaker.start), abs(stronger.stop - weaker.stop))
+        is_together = apart <= slack + TOGETHER * (stop - start)
+        if (
+            is_minor
+            and is_on_skirt
+            and (is_together or (is_within and (stop - start) * other.width < SPLATTER_SYMBOLS))
+        ):
             return Kin.ARTEFACT
-        if is_within and share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE):
-            for multiple in HARMONICS if is_clipped else (-1,):
-                if abs(wrap(other.centre - multiple * main.centre)) < max(other.width, abs(multiple) * main.width) / 2:
-                    return Kin.ARTEFACT
-        slack += (stop - start) // 50
-        together = abs(stronger.start - weaker.start) <= slack and abs(stronger.stop - weaker.stop) <= slack
-        if together and stronger.start > 0 and share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE):
+        is_together &= stronger.start > 0  # all that was on before the stream began seems to start together
+        if is_together and gap < TOUCHING * narrow.width and share > MINOR_SHARE:
+            return Kin.PART
+        is_faint = share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE)
+        if is_within and is_faint and (is_together or _is_copy(main, other, is_clipped)):
             return Kin.ARTEFACT
-        if not is_next and share > MINOR_SHARE:
-            return Kin.NONE
+        if share > MINOR_SHARE and not (is_next and gap < FURTHEST_TONE * (main.width + other.width)):
+            return None
+        if share <= MINOR_SHARE and not is_within:
+            return None
         return self._by_power(main, other, start, stop, is_within, is_minor)
 
-    def _by_power(self, main: Band, other: Band, start: int, stop: int, is_within: bool, is_minor: bool) -> Kin:
+    def _is_click(self, stronger: Box, weaker: Box) -> bool:
+        """Whether the weaker box is short and wide, and lies at an edge of the stronger's keying."""
+        main, length = stronger.band, weaker.stop - weaker.start
+        if weaker.band.width < 2 * main.main_lobe or length * main.main_lobe > CLICK_SYMBOLS:
+            return False
+        spectrogram = self._spectrograms[self._plan.sizes[0]]
+        frames = spectrogram.held(weaker.start - 2 * spectrogram.size, weaker.stop + 2 * spectrogram.size)
+        power = spectrogram.read(*frames, *spectrogram.bins(main.low, main.high)).sum(axis=1)
+        return len(power) > 1 and power.min() < KEYED * power.max()
+
+    def _by_power(self, main: Band, other: Band, start: int, stop: int, is_within: bool, is_minor: bool) -> Kin | None:
         """The tones of FSK take turns, and sidebands and artefacts rise and fall with their signal."""
         distance = abs(wrap(main.centre - other.centre))
         # Frames just long enough to keep the two apart.
@@ -91,22 +146,21 @@ class Kinship:
         first, last = spectrogram.held(start, stop)
         first = max(first, last - MOST_FRAMES)
         if last - first < LEAST_FRAMES:
-            return Kin.NONE
+            return None
         powers = []
         for band in main, other:
-            bins = spectrogram.bins(band.centre - band.width / 4, band.centre + band.width / 4)
-            powers.append(spectrogram.read(first, last, *bins).sum(axis=1, dtype=np.float64))
+            low, high = spectrogram.bins(band.centre - band.width / 4, band.centre + band.width / 4)
+            powers.append(spectrogram.read(first, last, low, high) @ np.ones(high - low))
         # By ranks, so that one click across the whole band does not tie everything in it.
-        changes = _correlation(*(_ranks(np.diff(power)) for power in powers))
+        changes = _correlation(*(_ranks(power[1:] - power[:-1]) for power in powers))
         by_chance = SIGMAS / (last - first) ** 0.5
-        is_comparable = other.power > MINOR_SHARE * main.power
-        if is_comparable and changes < min(IN_TURN, -by_chance):
-            return Kin.PART
-        if is_comparable and _correlation(*powers) < min(SLOWLY_IN_TURN, -0.7 * by_chance):
-            turns = np.count_nonzero(np.diff(powers[0] > powers[1]))
-            return Kin.PART if turns >= 3 else Kin.NONE
+        if other.power > MINOR_SHARE * main.power:
+            if changes < min(IN_TURN, -by_chance):
+                return Kin.PART
+            if _correlation(*powers) < min(SLOWLY_IN_TURN, -0.7 * by_chance):
+                return Kin.PART if np.count_nonzero(np.diff(powers[0] > powers[1])) >= LEAST_TURNS else None
         if changes > max(IN_STEP, by_chance) and is_within:
             if distance < NEAR * (main.width + other.width) and not is_minor:
                 return Kin.PART
-            return Kin.ARTEFACT if other.power < HARMONIC_SHARE * main.power else Kin.NONE
-        return Kin.NONE
+            return Kin.ARTEFACT if other.power < HARMONIC_SHARE * main.power else None
+        return None

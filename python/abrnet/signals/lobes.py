@@ -10,6 +10,7 @@ from abrnet.signals.floor import Spectrum
 CARRIER_SHARE = 0.3  # of a lobe's power; a tone with more is its carrier
 LINE_SHARE = 0.85  # with more than this in one tone, and little beside it, the lobe is a line
 FAINT_SIDEBANDS = 0.002  # of a line's power; with less beside it, the line is bare
+EDGE_SIDEBANDS = 0.15  # of one frame's power, which a bare line's start and end spill beside it
 TOUCHING = 0.1  # of the narrower lobe's width; channels that are meant to be apart leave a wider gap
 SUBORDINATE = 0.08  # of a signal's power; a lobe with less, as narrow as a sidelobe, may lie further off
 LINE_TWINS, HUMP_TWINS = 1.25, 2.0  # the most by which the powers of two sidebands differ
@@ -18,8 +19,8 @@ LEAST_TEETH, COMB_SPACING = 5, 0.008  # lines, and share of the rate: a message 
 
 
 class Lobe:
-    def __init__(self, excess: Spectrum, start: int, stop: int) -> None:
-        self.start, self.stop = start, stop
+    def __init__(self, excess: Spectrum, start: int, stop: int, frames: int) -> None:
+        self.start, self.stop, self.frames = start, stop, frames
         self.excess = excess[start:stop]
         self.power = float(self.excess.sum())
 
@@ -43,7 +44,7 @@ class Lobe:
         """The lobe with its carrier turned down, so that it is as wide as its sidebands."""
         wide = slice(max(self._tone.start - 1, 0), self._tone.stop + 1)
         beside = self.power - float(self.excess[wide].sum())
-        if not self.carrier or beside < FAINT_SIDEBANDS * self.power:
+        if not self.carrier or beside < (FAINT_SIDEBANDS + EDGE_SIDEBANDS / self.frames) * self.power:
             return self.excess
         body = self.excess.copy()
         body[wide] *= min(1, beside / (self.power - beside) / 2)

@@ -8,35 +8,30 @@ import numpy as np
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import Band, MeanSpectrum, band_at, wide_band
-from abrnet.signals.box import GUARD, Box
-from abrnet.signals.floor import FLOOR_WIDTH, Floor, in_cells
+from abrnet.signals.box import DROWNED, GUARD, Box
+from abrnet.signals.floor import FLOOR_WIDTH, Floor, Spectrum, in_cells
+from abrnet.signals.hits import Seed
 from abrnet.signals.plan import Plan, Search
-from abrnet.signals.spectrogram import Spectrogram
+from abrnet.signals.spectrogram import Densities, Spectrogram
 from abrnet.signals.tape import Tape
 
-PASSES = 5  # nearly every box has settled after two
+PASSES = 6  # nearly every box has settled after two
 BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap to a neighbour
-SEEN_BINS = 1024  # round the band
+SEEN_BINS = 512  # round the band
 LEAST_FRAMES = 4  # in a mean spectrum
-MOST_FRAMES = 256
+MOST_FRAMES = 2048
 WIDE = 0.75 * FLOOR_WIDTH  # a band wider than this may have raised the floor with its flanks
+RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
 MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on beneath it
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
-
-
-@dataclass(frozen=True)
-class Seed:
-    """A cell in which the signal was seen."""
-
-    start: int
-    stop: int
-    centre: float
-    reach: float
-    density: float
+FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
+FELT = 0.1  # of the floor; a skirt that adds less is left out
+LEAST_WIDTH_SHARE = 1 / 8  # of a band's width; its carrier may make the main lobe narrower, but is not resolved further
 
 
 def holes_in(band: Band, others: Sequence[Box]) -> list[Band]:
-    return [other.band for other in others if other.band.width < band.width / 2 and other.gap_to(band) < 0]
+    narrow = band.width / 2
+    return [other.band for other in others if other.band.width < narrow and other.gap_to(band) < 0]
 
 
 @dataclass
@@ -47,34 +42,39 @@ class Outliner:
     search: Search
 
     def hang(self, band: Band) -> int:
-        return self.plan.hang(band.main_lobe) if self.search.hang is None else self.search.hang
+        return self.plan.hang(band.main_lobe, band.width) if self.search.hang is None else self.search.hang
 
-    def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], whole: Band | None = None) -> Box | None:
-        """`others` are the signals that are known. `whole` is a band all of which is known to be this signal's."""
+    def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], before: Box | None = None) -> Box | None:
+        """`others` are the signals that are known. `before` is the outline so far, if there is one."""
         low, high, width = seed.centre - seed.reach, seed.centre + seed.reach, 2 * seed.reach
-        band = whole or Band(low, high, seed.density * width, floor.within(low, high), seed.density, width)
+        band = (
+            before.band
+            if before
+            else Band(low, high, seed.density * width, floor.within(low, high), seed.density, width)
+        )
+        others = [other for other in others if other.band.power > DROWNED * band.power]
         # A sweep or a tone comes back to the seed's few bins only now and then.
-        hang = self.hang(whole) if whole else int(np.clip(self.hang(band), self.plan.step // 4, self.plan.step))
-        box = self.extent(band, hang, seed, others) or Box(band, seed.start, seed.stop, hang)
-        found = None
+        hang = min(max(self.hang(band), self.plan.step // 4), self.plan.step)
+        box = before or self.extent(band, hang, seed, others) or Box(band, seed.start, seed.stop, hang)
+        is_joined, found = box.is_joined, None
         for attempt in range(PASSES):
-            measured = self._band(box, floor, others, bool(whole))
-            if measured is None and (attempt or whole):
+            measured = self._band(box, floor, others, is_joined)
+            if measured is None and (attempt or before):
                 break
             if measured is None:  # the long hang has let in too much quiet
                 box = self.extent(band, self.hang(band) // 8, seed, others) or Box(band, seed.start, seed.stop, hang)
                 continue
-            timed = self.extent(measured, self.hang(measured), seed, others)
+            timed = self.extent(measured, self.hang(measured), seed, others, box)
             if timed is None:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
-            settled = moved < SETTLED * (timed.stop - timed.start) and self._size(timed) == self._size(box)
+            settled = moved < SETTLED * (timed.stop - timed.start) and self._is_resolved(timed, self._size(box))
             found = box = timed
             if settled:
                 break
         return found
 
-    def extent(self, band: Band, hang: int, seed: Seed, others: Sequence[Box]) -> Box | None:
+    def extent(self, band: Band, hang: int, seed: Seed, others: Sequence[Box], guess: Box | None = None) -> Box | None:
         """The transmission in this band that is on during the seed."""
         earliest, latest, concurrent = self.tape.start, self.tape.stop, []
         for other in others:
@@ -86,52 +86,60 @@ class Outliner:
                 else:
                     earliest = max(earliest, other.stop)
         gate = Gate(self.spectrograms, self.plan, band, holes_in(band, concurrent))
-        reach = max(4 * (hang + gate.blur), min(self.plan.step, 2**16))
+        pause, around = max(hang, gate.blur), guess or seed
+        reach = 2 * pause if guess else max(2 * pause, min(self.plan.step, FIRST_REACH))
         while True:
-            start, stop = max(seed.start - reach, earliest), min(seed.stop + reach, latest)
+            start, stop = max(around.start - reach, earliest), min(around.stop + reach, latest)
             runs = gate.runs(start, stop, hang)
             first, last = max(runs, key=lambda run: min(run[1], seed.stop) - max(run[0], seed.start), default=(0, 0))
             if min(last, seed.stop) - max(first, seed.start) <= -gate.size or not runs:
                 return None
-            pause = max(hang, gate.blur)
             if (first - pause >= start or start == earliest) and (last + pause <= stop or stop == latest):
                 break
-            reach *= 4
+            reach = max(4 * reach, FIRST_REACH)
         first = 0 if first <= gate.blur else first
         return Box(band, first, last, hang, is_open=latest == self.tape.stop and last + pause + gate.size > latest)
 
-    def _size(self, box: Box) -> int:
-        size = self.plan.size_for(box.band.width, BINS_ACROSS)
+    def _size(self, box: Box, bins: float = BINS_ACROSS) -> int:
+        band = box.band
+        size = self.plan.size_for(min(band.width, max(4 * band.core, LEAST_WIDTH_SHARE * band.width)), bins)
         while size > self.plan.sizes[0] and (LEAST_FRAMES + 1) * size > box.stop - box.start:
             size //= 4
         return size
+
+    def _is_resolved(self, box: Box, size: int) -> bool:
+        """Whether frames of this size showed the band well. Far finer ones would show only part of a wide one."""
+        return (
+            self._size(box, 0.75 * BINS_ACROSS) <= size
+            and box.band.width * size < SEEN_BINS / 2 + (size <= SEEN_BINS) * size
+        )
 
     def _band(self, box: Box, floor: Floor, others: Sequence[Box], is_whole: bool) -> Band | None:
         size, guess = self._size(box), box.band
         spectrogram = self.spectrograms[size]
         first, last = spectrogram.held(box.start - size // 2, box.stop + size // 2)
-        first = max(first, last - 4 * MOST_FRAMES * size // 256 - 4 * MOST_FRAMES)
+        first = max(first, last - MOST_FRAMES)
         low, high = spectrogram.bins(guess.low, guess.high)
-        count = min(size, max(SEEN_BINS, 2 * (high - low)))
+        count = min(size, max(SEEN_BINS * (1 + guess.is_line), 2 * (high - low)))
         first_bin = (low + high - count) // 2 if count < size else 0
         frames = spectrogram.read(first, last, first_bin, first_bin + count)
-        weights = np.ones(len(frames), np.float32)
-        beside = []
+        weights, beside = np.ones(len(frames), np.float32), []
         for other in others:
             if other.shares_time(box.start, box.stop):
-                if abs(wrap(other.band.centre - guess.centre)) < other.band.width / 2 > guess.width / 4:
+                lies_over = abs(wrap(other.band.centre - guess.centre)) < other.band.width / 2 > guess.width / 4
+                if lies_over or (other.start > box.start + size and other.drowns(guess)):
                     stop = last if other.is_open else -(-other.stop // size)
                     weights[max(other.start // size - first, 0) : max(stop - first, 0)] = 0
                 else:
                     beside.append(other)
-        if not (used := int(weights.sum())):
+        if not (used := np.count_nonzero(weights)):
             return None
-        density = (weights @ frames).astype(np.float64) / used
-        if count == size:
-            first_bin = _opening(density, floor.at(size))
+        density, noise = (weights @ frames).astype(np.float64) / used, floor.at(size)
+        if count == size and (first_bin := _opening(density, noise)):
             density = np.roll(density, -first_bin)
         bins = np.arange(first_bin, first_bin + count)
-        spectrum = MeanSpectrum(density, floor.at(size).take(bins, mode="wrap"), used, size, first_bin, floor.dc_power)
+        under = noise.take(bins, mode="wrap").astype(np.float64)
+        spectrum = MeanSpectrum(density, under, used, size, first_bin, floor.dc_power)
         self._clear(spectrum, bins / size - 0.5, box, beside)
         near = (low - first_bin) % size
         if near + (high - low) / 2 > count:
@@ -139,36 +147,38 @@ class Outliner:
         band = band_at(spectrum, slice(max(near, 0), min(near + high - low, count)), is_whole)
         if band and band.width > WIDE and box.start <= floor.start + size and not self.search.named:
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level
-            if box.stop + 2 * size >= self.tape.stop and band.noise > 1.5 * np.quantile(level, 0.1):
+            if box.stop + 2 * size >= self.tape.stop and band.noise > RAISED_FLOOR * np.quantile(level, 0.1):
                 band = wide_band(level, band.low, band.high)
-        if band is None:
-            return None
-        shift = wrap(band.centre) - band.centre
-        return replace(band, low=band.low + shift, high=band.high + shift) if shift else band
+        if band is None or abs(band.centre) <= 0.5:
+            return band
+        turns = round(band.centre)
+        return replace(band, low=band.low - turns, high=band.high - turns)
 
-    def _clear(self, spectrum: MeanSpectrum, frequencies: np.ndarray, box: Box, beside: Sequence[Box]) -> None:
+    def _clear(self, spectrum: MeanSpectrum, frequencies: Spectrum, box: Box, beside: Sequence[Box]) -> None:
         """Take the known signals out of a spectrum. A wider signal that lies across one is bridged."""
-        density, size, count = spectrum.density, spectrum.size, len(frequencies)
-        floor = spectrum.floor.astype(np.float64)
+        density, floor, size, count = spectrum.density, spectrum.floor, spectrum.size, len(frequencies)
+        middle = float(frequencies[count // 2])
         for other in beside:
-            if other.band.skirt or other.shadows:
+            skirt, distance = other.band.skirt, other.gap_to(box.band) + other.band.width / 2 - box.band.width
+            if other.shadows or (skirt and skirt.reaches(distance, FELT * box.band.noise)):
                 shared = min(other.stop, box.stop) - max(other.start, box.start)
                 floor += other.spill(frequencies) * min(max(shared / (box.stop - box.start), 0), 1)
         for other in beside:
-            middle = count / 2 + wrap(other.band.centre - frequencies[count // 2]) * size
+            place = count / 2 + wrap(other.band.centre - middle) * size
             reach = (0.5 + GUARD) * other.band.width * size + 1.5
-            low, high = max(round(middle - reach), 0), min(round(middle + reach) + 1, count)
+            low, high = max(round(place - reach), 0), min(round(place + reach) + 1, count)
             if low < high:
-                sides = (density[side] - floor[side] for side in (slice(max(low - 2, 0), low), slice(high, high + 2)))
-                density[low:high] = floor[low:high] + max(min(side.mean() if len(side) else 0 for side in sides), 0)
+                further = (high - low) // 2  # where its own skirts have fallen
+                places = (low - 1 - further, low - 1, high, high + further)
+                sides = [density[side] - floor[side] if 0 <= side < count else 0 for side in places]
+                density[low:high] = floor[low:high] + max(min(sides), 0)
         if self.search.named or self.search.ignore:
             density[:] = np.where(self.search.allows(frequencies, 0.5 / size), density, floor)
-        spectrum.floor = floor
 
 
-def _opening(density: np.ndarray, floor: np.ndarray) -> int:
+def _opening(density: Spectrum, floor: Densities, parts: int = 32) -> int:
     """The bin at which to cut the circle of frequencies open: its edge, unless a signal lies across that."""
-    ratios = (density / floor).reshape(32, -1).mean(axis=1)
-    quietest = int(ratios.argmin())
-    crosses = min(ratios[0], ratios[-1]) > 2 * max(ratios[quietest], 1)
-    return (2 * quietest + 1) * len(density) // 64 if crosses else 0
+    ratios = (density / floor).reshape(parts, -1).sum(axis=1).tolist()
+    quietest = min(ratios)
+    crosses = min(ratios[0], ratios[-1]) > 2 * max(quietest, len(density) / parts)
+    return (2 * ratios.index(quietest) + 1) * len(density) // (2 * parts) if crosses else 0

@@ -18,6 +18,7 @@ LEAST_MEMORY = 2**18  # samples; at low rates, several seconds of a slow signal
 FINEST_BIN = 100  # Hz; finer bins would part one signal into its lines
 FRAME_SIZES = (64, 256, 1024, 4096, 16384, 65536)
 HANG_SYMBOLS = 48
+SPUR_SHARE, SPUR_HERTZ = 0.003, 3000  # a line with less power than the noise in both of these widths is a spur
 VOICE_BANDWIDTH, VOICE_HANG = 4000, 0.5  # Hz and seconds: speech and Morse pause for longer than their symbols say
 
 
@@ -51,13 +52,18 @@ class Plan:
     def voice_hang(self) -> int:
         return int(VOICE_HANG * self.sample_rate)
 
+    @property
+    def weakest_line(self) -> float:
+        """Its power over the floor's density. Receivers are full of weaker spurs."""
+        return min(SPUR_SHARE, SPUR_HERTZ / self.second)
+
     def size_for(self, width: float, bins: float) -> int:
         """The shortest frame that gives a band so many bins, or else the longest."""
         return next((size for size in self.sizes if size * width >= bins), self.sizes[-1])
 
-    def hang(self, symbol_rate: float) -> int:
+    def hang(self, symbol_rate: float, width: float) -> int:
         """How long a pause may last within one transmission, by default."""
-        is_voice = symbol_rate * self.sample_rate < VOICE_BANDWIDTH
+        is_voice = width * self.sample_rate < VOICE_BANDWIDTH
         return max(int(HANG_SYMBOLS / symbol_rate), is_voice * self.voice_hang)
 
 

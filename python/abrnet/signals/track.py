@@ -10,7 +10,8 @@ from abrnet.signals.activity import Gate
 from abrnet.signals.bands import CONTAINED, Band
 from abrnet.signals.box import Box
 from abrnet.signals.floor import Floor
-from abrnet.signals.outline import WIDE, Seed, holes_in
+from abrnet.signals.hits import Seed
+from abrnet.signals.outline import WIDE, holes_in
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
@@ -23,11 +24,10 @@ LEVEL_WEIGHT = 0.3  # of each new measurement of the power, so that the gate fol
 
 @dataclass(eq=False, kw_only=True)
 class Track(Box):
-    number: int
     seed: Seed
     floor: Floor  # as it was when the signal was first seen, since a wide one raises it
     outlined: int  # where the stream was when its band was last outlined
-    whole: Band | None = None  # a band that joins several boxes
+    is_redrawn: bool = False  # since it was first outlined
     is_passband: bool = False  # the raised part of the floor itself: the receiver's noise, or a signal that fills it
     is_muted: bool = False  # followed only so that it is not found again
     drift: float = 0.0  # by which the band has moved since the start
@@ -72,7 +72,11 @@ class Track(Box):
         self._refitted, size = self.stop, spectrogram.size
         noise = band.noise
         if band.width < WIDE:
-            spilt = (np.max(other.spill(np.array([band.centre]))) for other in others if other.band.skirt)
+            spilt = (
+                np.max(other.spill(np.array([band.centre])))
+                for other in others
+                if other.band.skirt and other is not self
+            )
             noise = floor.within(band.low, band.high) + sum(spilt)
         below, above = self.room(others)
         room = max(DRIFT_ROOM * band.width, 2 / size)
@@ -97,6 +101,15 @@ class Track(Box):
         self.set_band(
             replace(band, low=band.low + shift, high=band.high + shift, power=power, carrier=carrier, noise=noise)
         )
+
+    def clearest(self, start: int, stop: int, others: Sequence[Box]) -> tuple[int, int]:
+        """The longest stretch of these samples in which no other signal drowns it, or all of them if there is none."""
+        stretches, free = [], start
+        for other in sorted((other for other in others if other.drowns(self.band)), key=lambda other: other.start):
+            stretches.append((free, min(other.start, stop)))
+            free = max(free, stop if other.is_open else other.stop)
+        first, last = max([*stretches, (free, stop)], key=lambda stretch: stretch[1] - stretch[0])
+        return (first, last) if (last - first) * self.band.width > REFIT_SYMBOLS / 4 else (start, stop)
 
     def room(self, others: Sequence[Box]) -> tuple[float, float]:
         """The frequencies halfway to the neighbours on each side, of those that are strong enough to matter."""

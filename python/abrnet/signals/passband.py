@@ -1,0 +1,56 @@
+"""The floor follows a signal that fills the band, so now and then the floor itself is a candidate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from abrnet.signals.bands import wide_band
+from abrnet.signals.box import Box, covers
+from abrnet.signals.floor import FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor
+from abrnet.signals.hits import Seed
+from abrnet.signals.outline import Outliner
+
+RISE = 1.5  # times; a floor that rises so much may be a new signal
+LONGEST_WAIT = 32  # report intervals between looks at a passband that holds only noise
+RAISED = 1 / 3  # of the floor's top; the passband is what stands higher
+FLATTENED = 8  # times the floor; narrower signals are cut off here, to leave the passband's shape
+OUTWEIGHS = 0.5  # of a wide band's power; if narrower signals in it have more, the rest is only their background
+LEAST_SEARCHED = 0.8  # of the passband; a user who leaves out more is after something narrower
+LEAST_HEARD = 0.1  # of the floor's samples; a shorter signal cannot have raised it
+
+
+class Passband:
+    def __init__(self, outliner: Outliner) -> None:
+        self._outliner = outliner
+        self._quiet: Floor | None = None  # the floor when it was last a candidate, or lower since
+        self.checked = self._wait = 0
+
+    def is_due(self, floor: Floor, is_last: bool) -> bool:
+        quiet, now = self._quiet, self._outliner.tape.stop
+        if quiet is None:
+            return is_last or now >= min(FLOOR_SAMPLES, self._outliner.plan.interval)
+        if floor.power < quiet.power / RISE:
+            self._quiet = floor
+        return now >= self.checked + self._wait or floor.power > RISE * quiet.power
+
+    def candidate(self, floor: Floor) -> tuple[Box, Seed] | None:
+        outliner, plan, now = self._outliner, self._outliner.plan, self._outliner.tape.stop
+        before = self._quiet if self._quiet and floor.power > RISE * self._quiet.power else None
+        earliest = max(0 if before else self.checked, outliner.tape.start)
+        self._quiet, self.checked = floor, now
+        self._wait = min(max(2 * self._wait, 2 * plan.interval), LONGEST_WAIT * plan.interval)
+
+        raised = np.flatnonzero(floor.cells > RAISED * floor.cells.max())
+        flattened = np.minimum(floor.level, FLATTENED * floor.cells)
+        band = wide_band(flattened, raised[0] / MOST_CELLS - 0.5, (raised[-1] + 1) / MOST_CELLS - 0.5)
+        inside = covers(band, FREQUENCIES)
+        narrower = float((floor.level - floor.cells)[inside].sum()) / MOST_CELLS
+        if narrower > OUTWEIGHS * band.power or outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:
+            return None
+        noise = before.within(band.low, band.high) if before else min(band.noise, band.peak / FLATTENED)
+        seed = Seed(max(floor.start, now - plan.step), now, band.centre, band.width / 2, band.peak)
+        box = outliner.extent(replace(band, noise=noise), outliner.hang(band), seed, [])
+        if box is None or now - box.start < LEAST_HEARD * (now - floor.start):
+            return None
+        box.start = max(box.start, earliest)
+        return box, seed

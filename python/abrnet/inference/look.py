@@ -34,6 +34,7 @@ class Look:
     power: float  # while it is on
     noise: float  # within the bandwidth
     has_carrier_at_dc: bool
+    prominence: float  # its power without such a carrier, which may be the receiver's own
     parameters: dict[str, Any] = field(default_factory=dict)
 
 
@@ -44,11 +45,12 @@ def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:
     verdict, tuned = model.decide(draws), observation.tuned
     offset = wrap(extract.centre + tuned.centre / extract.factor)
     at_dc = verdict.label in HAVE_CARRIERS and abs(offset) < width / 4
-    power, noise = band.power / observation.on_share + at_dc * abs(band.dc) ** 2, band.noise
+    prominence = band.power / observation.on_share
+    power, noise = prominence + at_dc * abs(band.dc) ** 2, band.noise
     if width > FILLING:
         noise = min(noise, float(band.profile(-0.5, 0.5, 32).min()) * band.width)
     windows = len(observation.windows)
-    look = Look(extract.start, extract.stop, draws, verdict, windows, offset, width, power, noise, at_dc)
+    look = Look(extract.start, extract.stop, draws, verdict, windows, offset, width, power, noise, at_dc, prominence)
     if verdict.label == NOISE:
         return look
     samples, scale = tuned.samples, tuned.rate / extract.factor

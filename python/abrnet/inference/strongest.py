@@ -9,7 +9,7 @@ Stretch = tuple[int, int, list[Transmission]]
 
 def _power(transmission: Transmission) -> float:
     assert transmission.evidence
-    return transmission.evidence.latest.power
+    return transmission.evidence.latest.prominence
 
 
 def stretches(

@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
 from abrnet.signals.floor import Spectrum
-from abrnet.signals.lobes import Lobe, joined_to
+from abrnet.signals.lobes import FAINT_SIDEBANDS, Lobe, is_comb, joined_to
 
 LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
 SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no valleys
@@ -21,6 +21,8 @@ MOST_SIDEBANDS, STEADY_FRAMES = (
     32,
 )  # times the core, by which sidebands widen the main lobe, and from how many frames
 MAIN_LOBE = 0.9  # of that power lies within about the symbol rate
+CORE = 0.95  # of a signal's power, carrier and all
+EDGE_CLICKS = 0.15  # of one frame's power, which a bare carrier's start and end spill beside it
 TAILS = 1.0  # main lobes on each side; what lies further off is the splatter of hard keying
 FAR_STEPS = np.arange(1, 17) / 16  # of the way from the last measured distance to half the rate, in equal ratios
 SKIRT_FROM = 0.5  # bandwidths from the centre
@@ -49,16 +51,21 @@ class Band:
     power: float  # above the floor
     noise: float  # the floor's density
     peak: float  # the highest density above the floor
-    main_lobe: float  # its width, which stands in for the symbol rate
+    main_lobe: float  # its width
     carrier: float = 0.0  # the power of a line that has much of the whole
     is_line: bool = False
-    core: float = 1.0  # the width that holds most of the power, carrier and all
+    core: float = 1.0  # its width, which for a signal with no carrier is the band's
     skirt: Skirt | None = None
     centre: float = field(init=False)
     width: float = field(init=False)
 
     def __post_init__(self) -> None:
         self.centre, self.width = (self.low + self.high) / 2, self.high - self.low
+
+    @property
+    def symbol_rate(self) -> float:
+        """Roughly. What has a carrier has two sidebands."""
+        return self.main_lobe / 2 if self.carrier else self.main_lobe
 
 
 def joined(first: Band, second: Band) -> Band:
@@ -131,6 +138,12 @@ class MeanSpectrum:
     size: int  # of a frame
     first_bin: int
     dc_power: float  # which was taken out of it
+    is_keyed: bool = False  # its strongest tone, whose clicks then lie beside it
+
+    @property
+    def clicks(self) -> float:
+        """The share of a carrier's power that may lie beside it and yet be no sidebands."""
+        return 1.0 if self.is_keyed else FAINT_SIDEBANDS + EDGE_CLICKS / self.frames
 
 
 def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band | None:
@@ -145,7 +158,8 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     lobes, edges = [], np.flatnonzero(np.diff(occupied, prepend=False, append=False)).tolist()
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
         bounds = [start, *(start + cut for cut in _cuts(levels[start:stop])), stop]
-        lobes += [Lobe(excess, low, high, spectrum.frames) for low, high in pairwise(bounds)]
+        parts = [Lobe(excess, low, high, spectrum.clicks) for low, high in pairwise(bounds)]
+        lobes += [Lobe(excess, start, stop, spectrum.clicks)] if is_comb(parts) else parts
     seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
     if seed.power <= 0:
         return None
@@ -154,25 +168,27 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     group = joined_to(seed, lobes, size, dc)
     if is_whole:
         group += [lobe for lobe in lobes if near.start < lobe.stop and lobe.start < near.stop and lobe not in group]
-    return _measured(group, excess, floor, np.where(occupied, levels - floor, 0), size, first_bin)
+    return _measured(group, spectrum, excess, np.maximum(levels - floor, 0))
 
 
-def _measured(group: list[Lobe], excess: Spectrum, floor: Spectrum, smooth: Spectrum, size: int, first: int) -> Band:
+def _measured(group: list[Lobe], spectrum: MeanSpectrum, excess: Spectrum, smooth: Spectrum) -> Band:
+    floor, size, first = spectrum.floor, spectrum.size, spectrum.first_bin
     strongest = max(lobe.body_power for lobe in group)
     majors = [lobe for lobe in group if lobe.body_power >= MINOR_SHARE * strongest or lobe.power >= strongest]
     start, stop = min(lobe.start for lobe in majors), max(lobe.stop for lobe in majors)
-    whole = Lobe(excess, start, stop, group[0].frames) if len(majors) > 1 else majors[0]
+    whole = Lobe(excess, start, stop, spectrum.clicks) if len(majors) > 1 else majors[0]
     if whole.power <= 0:
         whole = majors[0]
     low, high = (whole.start + edge for edge in quantile_edges(whole.body, CONTAINED))
     inner_low, inner_high = (whole.start + edge for edge in quantile_edges(whole.body, MAIN_LOBE))
     tail = TAILS * (inner_high - inner_low)
     low, high = max(low, inner_low - tail), min(high, inner_high + tail)
-    main_lobe = core = max(inner_high - inner_low, 2) / size
+    main_lobe, core = max(inner_high - inner_low, 2) / size, (high - low) / size
     if whole.carrier:
-        core = max(np.ptp(quantile_edges(whole.excess, MAIN_LOBE)), 2) / size
+        core_low, core_high = quantile_edges(whole.excess, CORE)
+        core = max(core_high - core_low, 2) / size
         # In a few frames, a pulse's clicks cannot be told from sidebands, and would make it seem fast.
-        main_lobe = min(main_lobe, core * (MOST_SIDEBANDS if whole.frames >= STEADY_FRAMES else 1))
+        main_lobe = min(main_lobe, core * (MOST_SIDEBANDS if spectrum.frames >= STEADY_FRAMES else 1))
     is_line = whole.is_line and high - low < 8
     if is_line:
         low, high = whole.centre - 2, whole.centre + 2

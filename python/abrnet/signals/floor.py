@@ -55,7 +55,11 @@ def _quiet_frames(frames: Densities) -> Densities | None:
     quietest = heard[max(least, len(heard) // 50) - 1]
     if heard[-len(heard) // 20 - 1] < quietest + np.log(QUIET_RATIO) and len(heard) == len(frames):
         return None
-    return frames[(loudness >= heard[0]) & (loudness < quietest + np.log(QUIET_RATIO) / 2)]
+    is_quiet = (loudness >= heard[0]) & (loudness < quietest + np.log(QUIET_RATIO) / 2)
+    # A signal that overdrives the receiver pushes the noise down, and that is no quiet either.
+    totals = parts.sum(axis=1)
+    is_overdriven = totals[is_quiet].mean() > QUIET_RATIO * totals[loudness >= heard[-len(heard) // 2]].mean()
+    return None if is_overdriven else frames[is_quiet]
 
 
 @dataclass

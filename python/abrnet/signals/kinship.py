@@ -11,6 +11,7 @@ from abrnet.signals.bands import MINOR_SHARE, Band
 from abrnet.signals.box import DROWNED, Box
 from abrnet.signals.floor import Spectrum
 from abrnet.signals.lobes import TOUCHING
+from abrnet.signals.outline import KEYED
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
@@ -27,7 +28,6 @@ NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apar
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
-KEYED = 0.1  # of a signal's power; if it falls below this, it was keyed
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
 SIGMAS = 4.5  # chance passes this once in 150,000 pairs
 IN_STEP = 0.4  # rank correlation of changes in power; a sidelobe under a neighbour ties the two by less
@@ -40,6 +40,7 @@ AnyBox = TypeVar("AnyBox", bound=Box)
 
 class Kin(Enum):
     PART = auto()  # widens the signal's band
+    SAME = auto()  # was outlined twice, once for only part of its time
     ARTEFACT = auto()  # comes from the signal, and is not part of it
 
 
@@ -104,6 +105,8 @@ class Kinship:
         is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
         if gap < -narrow.width / 2:
             is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
+            if wide.width < ALIKE * narrow.width and not (is_within and is_around):
+                return Kin.SAME
             if wide.width < ALIKE * narrow.width or (is_centred and is_within):
                 return Kin.ARTEFACT if is_minor else Kin.PART
             return Kin.ARTEFACT if is_within and is_around else None

@@ -10,17 +10,17 @@ from abrnet.signals.floor import Spectrum
 CARRIER_SHARE = 0.3  # of a lobe's power; a tone with more is its carrier
 LINE_SHARE = 0.85  # with more than this in one tone, and little beside it, the lobe is a line
 FAINT_SIDEBANDS = 0.002  # of a line's power; with less beside it, the line is bare
-EDGE_SIDEBANDS = 0.15  # of one frame's power, which a bare line's start and end spill beside it
 TOUCHING = 0.1  # of the narrower lobe's width; channels that are meant to be apart leave a wider gap
 SUBORDINATE = 0.08  # of a signal's power; a lobe with less, as narrow as a sidelobe, may lie further off
 LINE_TWINS, HUMP_TWINS = 1.25, 2.0  # the most by which the powers of two sidebands differ
 SIDEBAND_SHARE = 0.4  # of a carrier's power, at the most, is in each sideband of AM
+TOOTH_BINS = 24  # a line's lobe is no wider, leakage and all
 LEAST_TEETH, COMB_SPACING = 5, 0.008  # lines, and share of the rate: a message that repeats, not a row of carriers
 
 
 class Lobe:
-    def __init__(self, excess: Spectrum, start: int, stop: int, frames: int) -> None:
-        self.start, self.stop, self.frames = start, stop, frames
+    def __init__(self, excess: Spectrum, start: int, stop: int, clicks: float) -> None:
+        self.start, self.stop, self._clicks = start, stop, clicks
         self.excess = excess[start:stop]
         self.power = float(self.excess.sum())
 
@@ -44,7 +44,7 @@ class Lobe:
         """The lobe with its carrier turned down, so that it is as wide as its sidebands."""
         wide = slice(max(self._tone.start - 1, 0), self._tone.stop + 1)
         beside = self.power - float(self.excess[wide].sum())
-        if not self.carrier or beside < (FAINT_SIDEBANDS + EDGE_SIDEBANDS / self.frames) * self.power:
+        if not self.carrier or beside < self._clicks * self.power:
             return self.excess
         body = self.excess.copy()
         body[wide] *= min(1, beside / (self.power - beside) / 2)
@@ -64,6 +64,12 @@ class Lobe:
     def centre(self) -> float:
         weights = np.maximum(self.excess, 0) ** 2
         return self.start + 0.5 + float(weights @ np.arange(len(weights)) / weights.sum())
+
+
+def is_comb(lobes: list[Lobe]) -> bool:
+    """Whether lobes with no noise between them are the lines of one message that repeats."""
+    teeth = [lobe for lobe in lobes if lobe.stop - lobe.start < TOOTH_BINS]
+    return len(teeth) >= LEAST_TEETH and 2 * sum(lobe.carrier > 0 for lobe in teeth) > len(lobes)
 
 
 def _twins(lobes: list[Lobe], centre: float) -> list[tuple[Lobe, Lobe]]:
@@ -135,7 +141,7 @@ def joined_to(seed: Lobe, lobes: list[Lobe], size: int, dc: tuple[float, float])
     group = [seed]
     if seed.is_line:
         group += _sidebands(lobes, seed.centre, seed.power)
-        if len(lines := [lobe for lobe in lobes if lobe.stop - lobe.start < 24 and lobe.is_line] or [seed]) > 2:
+        if len(lines := [lobe for lobe in lobes if lobe.stop - lobe.start < TOOTH_BINS and lobe.is_line] or [seed]) > 2:
             group += _lines_of_a_tone(seed, lines, size) if seed in lines else []
         if seed in (around_dc := _sidebands(lobes, *dc, only_lines=True)):
             group += around_dc

@@ -17,6 +17,8 @@ from abrnet.signals.tape import Tape
 
 PASSES = 6  # nearly every box has settled after two
 BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap to a neighbour
+FINEST_SHARE = 1 / 8  # of a band; what seems its carrier may be a narrow signal, and is resolved so far
+LEAST_PULSES, KEYED = 3, 0.1  # a carrier that falls so often, to this share of its power, is keyed
 SEEN_BINS = 512  # round the band
 LEAST_FRAMES = 4  # in a mean spectrum
 MOST_FRAMES = 2048
@@ -26,7 +28,6 @@ MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on b
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
 FELT = 0.1  # of the floor; a skirt that adds less is left out
-LEAST_WIDTH_SHARE = 1 / 8  # of a band's width; its carrier may make the main lobe narrower, but is not resolved further
 
 
 def holes_in(band: Band, others: Sequence[Box]) -> list[Band]:
@@ -42,7 +43,7 @@ class Outliner:
     search: Search
 
     def hang(self, band: Band) -> int:
-        return self.plan.hang(band.main_lobe, band.width) if self.search.hang is None else self.search.hang
+        return self.plan.hang(band.symbol_rate, band.width) if self.search.hang is None else self.search.hang
 
     def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], before: Box | None = None) -> Box | None:
         """`others` are the signals that are known. `before` is the outline so far, if there is one."""
@@ -56,9 +57,12 @@ class Outliner:
         # A sweep or a tone comes back to the seed's few bins only now and then.
         hang = min(max(self.hang(band), self.plan.step // 4), self.plan.step)
         box = before or self.extent(band, hang, seed, others) or Box(band, seed.start, seed.stop, hang)
-        is_joined, found = box.is_joined, None
+        is_joined, found, size = box.is_joined, None, 0
         for attempt in range(PASSES):
-            measured = self._band(box, floor, others, is_joined)
+            size = self._size(box, size)
+            measured = self._band(box, size, floor, others, is_joined)
+            if measured and not before and measured.power < DROWNED * band.power:
+                measured = None  # something else, which the seed's signal does not outlast
             if measured is None and (attempt or before):
                 break
             if measured is None:  # the long hang has let in too much quiet
@@ -68,7 +72,7 @@ class Outliner:
             if timed is None:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
-            settled = moved < SETTLED * (timed.stop - timed.start) and self._is_resolved(timed, self._size(box))
+            settled = moved < SETTLED * (timed.stop - timed.start) and self._size(timed, size, 0.75) == size
             found = box = timed
             if settled:
                 break
@@ -100,23 +104,18 @@ class Outliner:
         first = 0 if first <= gate.blur else first
         return Box(band, first, last, hang, is_open=latest == self.tape.stop and last + pause + gate.size > latest)
 
-    def _size(self, box: Box, bins: float = BINS_ACROSS) -> int:
+    def _size(self, box: Box, before: int, leeway: float = 1.0) -> int:
+        """Frames stay as long as they were while the band fits in view, since in shorter ones pulses seem a carrier."""
         band = box.band
-        size = self.plan.size_for(min(band.width, max(4 * band.core, LEAST_WIDTH_SHARE * band.width)), bins)
+        size = self.plan.size_for(min(band.width, max(4 * band.core, FINEST_SHARE * band.width)), leeway * BINS_ACROSS)
+        while size < before and 4 * size * band.main_lobe < SEEN_BINS / 2:
+            size *= 4
         while size > self.plan.sizes[0] and (LEAST_FRAMES + 1) * size > box.stop - box.start:
             size //= 4
         return size
 
-    def _is_resolved(self, box: Box, size: int) -> bool:
-        """Whether frames of this size showed the band well. Far finer ones would show only part of a wide one."""
-        return (
-            self._size(box, 0.75 * BINS_ACROSS) <= size
-            and box.band.width * size < SEEN_BINS / 2 + (size <= SEEN_BINS) * size
-        )
-
-    def _band(self, box: Box, floor: Floor, others: Sequence[Box], is_whole: bool) -> Band | None:
-        size, guess = self._size(box), box.band
-        spectrogram = self.spectrograms[size]
+    def _band(self, box: Box, size: int, floor: Floor, others: Sequence[Box], is_whole: bool) -> Band | None:
+        guess, spectrogram = box.band, self.spectrograms[size]
         first, last = spectrogram.held(box.start - size // 2, box.stop + size // 2)
         first = max(first, last - MOST_FRAMES)
         low, high = spectrogram.bins(guess.low, guess.high)
@@ -137,14 +136,17 @@ class Outliner:
         density, noise = (weights @ frames).astype(np.float64) / used, floor.at(size)
         if count == size and (first_bin := _opening(density, noise)):
             density = np.roll(density, -first_bin)
+        near = (low - first_bin) % size
+        if near + (high - low) / 2 > count:
+            near -= size
         bins = np.arange(first_bin, first_bin + count)
         under = noise.take(bins, mode="wrap").astype(np.float64)
         spectrum = MeanSpectrum(density, under, used, size, first_bin, floor.dc_power)
         self._clear(spectrum, bins / size - 0.5, box, beside)
-        near = (low - first_bin) % size
-        if near + (high - low) / 2 > count:
-            near -= size
-        band = band_at(spectrum, slice(max(near, 0), min(near + high - low, count)), is_whole)
+        inside = slice(max(near, 0), min(near + high - low, count))
+        peak = first_bin + inside.start + int(density[inside].argmax())
+        spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, peak - 1, peak + 2))
+        band = band_at(spectrum, inside, is_whole)
         if band and band.width > WIDE and box.start <= floor.start + size and not self.search.named:
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level
             if box.stop + 2 * size >= self.tape.stop and band.noise > RAISED_FLOOR * np.quantile(level, 0.1):
@@ -174,6 +176,12 @@ class Outliner:
                 density[low:high] = floor[low:high] + max(min(sides), 0)
         if self.search.named or self.search.ignore:
             density[:] = np.where(self.search.allows(frequencies, 0.5 / size), density, floor)
+
+
+def _is_keyed(tone: Densities) -> bool:
+    power = tone @ np.ones(tone.shape[1], np.float32)
+    is_on = power > KEYED * power.max()
+    return is_on[0] + np.count_nonzero(is_on[1:] > is_on[:-1]) >= LEAST_PULSES
 
 
 def _opening(density: Spectrum, floor: Densities, parts: int = 32) -> int:

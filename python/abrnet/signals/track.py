@@ -27,7 +27,6 @@ class Track(Box):
     seed: Seed
     floor: Floor  # as it was when the signal was first seen, since a wide one raises it
     outlined: int  # where the stream was when its band was last outlined
-    is_redrawn: bool = False  # since it was first outlined
     is_passband: bool = False  # the raised part of the floor itself: the receiver's noise, or a signal that fills it
     is_muted: bool = False  # followed only so that it is not found again
     drift: float = 0.0  # by which the band has moved since the start

@@ -175,7 +175,7 @@ class Tracker:
             self._hits.spend_around(seed)
             return
         track = self._new_track(box, seed, floor)
-        if self._is_spur(track):
+        if self._is_spur(track) and track.stop - track.start >= self.plan.step // 2:
             self._hits.spend([track])
             self.tracks.append(track)
             self.dismiss(track)
@@ -194,20 +194,23 @@ class Tracker:
             track.start, track.stop, track.hang, track.is_open = box.start, box.stop, box.hang, box.is_open
             if self._is_last:
                 track.close(self.tape.stop)
-        track.outlined, track.is_redrawn = self.tape.stop, True
+        track.outlined = self.tape.stop
+        # What it no longer accounts for is looked at again.
+        self._hits.take_back(track)
+        self._hits.lend([track, *(other for other in self._watched if other is not track)])
 
     def _decide(self, track: Track) -> bool:
         """Join a ripe track with its kin. Returns whether it is now followed, as a transmission of its own."""
         if track.stop - track.outlined > GROWN * (track.stop - track.start):
             self._reoutline(track)
-        while self._is_ripe(track) and (relative := self._relative(track)):
+            return False
+        if relative := self._relative(track):
             other, kin = relative
-            if other in self._watched and (kin is Kin.PART or other.band.power < track.band.power):
-                self._take_in(track, other, kin)
+            if kin is Kin.ARTEFACT:
+                is_minor = other.band.power < track.band.power
             else:
-                self._take_in(other, track, kin)
-                return False
-        if not self._is_ripe(track):
+                is_minor = other.stop - other.start < track.stop - track.start
+            self._take_in(*((track, other) if is_minor and other in self._watched else (other, track)), kin)
             return False
         self._unwatch(track)
         track.is_muted = not self._is_wanted(track)
@@ -224,7 +227,6 @@ class Tracker:
             if track in self._watched:
                 track.start, track.stop = min(track.start, watched.start), max(track.stop, watched.stop)
                 self._reoutline(track)
-                self._hits.lend([track])
                 return
         else:
             track.cast(watched.band)
@@ -232,14 +234,8 @@ class Tracker:
         self.tracks.append(watched)
 
     def _unwatch(self, track: Track) -> None:
-        """If its outline has changed, the hits that it no longer accounts for are looked at again."""
         self._watched.remove(track)
-        if track.is_redrawn:
-            self._hits.take_back(track)
-            self._hits.spend([track])
-            self._hits.lend(self._watched)
-        else:
-            self._hits.write_off(track)
+        self._hits.write_off(track)
 
     def _relative(self, track: Track) -> tuple[Track, Kin] | None:
         others = self.neighbours(track, self._kinship.slack(track.band))
@@ -247,19 +243,23 @@ class Tracker:
         is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * (track.stop - track.start)
         for other, kin in self._kinship.relatives(track, others, self.tape.stop, is_clipped):
             # A signal that is already reported stays one of its own.
-            if kin is Kin.PART or other in self._watched or other.band.power >= track.band.power:
+            if kin is not Kin.ARTEFACT or other in self._watched or other.band.power >= track.band.power:
                 return other, kin
         return None
 
     def _is_spur(self, track: Track) -> bool:
-        return track.band.is_line and track.band.power < self.plan.weakest_line * track.floor.power
+        band = track.band
+        if band.is_line and (
+            band.power < self.plan.weakest_line * track.floor.power or abs(band.centre) < band.width / 2
+        ):
+            return True
+        return abs(band.centre) + band.width / 4 < min(DC_SHARE, DC_HERTZ / self.plan.second) + 1 / self.plan.sizes[-1]
 
     def _is_wanted(self, track: Track) -> bool:
         """False for what a receiver itself makes, and for what the user's settings leave out."""
         band = track.band
         is_click = not band.is_line and (track.stop - track.start) * band.width < LEAST_SYMBOLS
-        beside_dc = min(DC_SHARE, DC_HERTZ / self.plan.second) + 1 / self.plan.sizes[-1]
-        if is_click or self._is_spur(track) or abs(band.centre) + band.width / 4 < beside_dc or self._is_left_out(band):
+        if is_click or self._is_spur(track) or self._is_left_out(band):
             return False
         if band.width < WIDE:
             return True

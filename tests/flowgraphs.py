@@ -19,6 +19,18 @@ def vector_source(samples, tags=(), repeat=False):
     return blocks.vector_source_c(np.asarray(samples, np.complex64), repeat, 1, list(tags))
 
 
+def published(samples, ports, tags=(), **settings):
+    """The messages of each port, once a classifier has had all the samples."""
+    graph, classifier = gr.top_block(), abrnet.classifier(**settings)
+    graph.connect(vector_source(samples, tags), classifier)
+    stores = {port: blocks.message_debug() for port in ports}
+    for port, store in stores.items():
+        graph.msg_connect(classifier, port, store, "store")
+    graph.run()
+    assert classifier.error is None
+    return {port: [store.get_message(n) for n in range(store.num_messages())] for port, store in stores.items()}
+
+
 def wait_until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not condition():

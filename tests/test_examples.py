@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -103,6 +104,16 @@ def test_the_zeromq_example_is_heard_in_both_encodings(compiled, tmp_path, capsy
     heard = {(result["receiver"], result["label"]) for result in map(json.loads, capsys.readouterr().out.splitlines())}
     assert heard == {("simulator", "QPSK"), (addresses[1], "QPSK")}
     assert flowgraph.returncode == 0
+
+
+def test_the_air_to_bits_example_prints_every_payload(compiled):
+    with subprocess.Popen([sys.executable, compiled / "air_to_bits.py"], stdout=subprocess.PIPE, text=True) as program:
+        try:
+            payloads = list(islice((line for line in program.stdout if line.startswith("b")), 4))
+        finally:
+            program.terminate()
+    sent = [re.fullmatch(r"b'Burst (\d), sent at [-+][\d.]+ kHz and \d+ Bd'\n", payload) for payload in payloads]
+    assert [match and match[1] for match in sent] == ["1", "2", "3", "4"], payloads
 
 
 def test_the_numpy_example():

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft
+from scipy import fft, special
 
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
@@ -18,9 +18,9 @@ CHUNK = 2**16  # samples multiplied at once, to stay in the cache
 
 @lru_cache(maxsize=256)
 def low_pass(length: int, cutoff: float) -> NDArray[np.float32]:
-    """A windowed sinc of unit gain, centred on tap `length // 2`."""
+    """A Kaiser-windowed sinc of unit gain, centred on tap `length // 2`."""
     time = np.arange(length) - length // 2
-    taps = np.sinc(2 * cutoff * time) * np.kaiser(length // 2 * 2 + 1, KAISER_BETA)[:length]
+    taps = np.sinc(2 * cutoff * time) * special.i0(KAISER_BETA * np.sqrt(1 - np.square(time / (length // 2))))
     return (taps / taps.sum()).astype(np.float32)
 
 
@@ -58,9 +58,3 @@ def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Sam
         diagonals.sum(axis=0, out=output[first:last])
     output *= phasor(-2 * np.pi * (first_turn + centre * factor % 1 * np.arange(count)))
     return output
-
-
-def filtered(samples: Samples, taps: NDArray[Any]) -> Samples:
-    """The part of the convolution for which the taps lie wholly within the samples."""
-    size = fft.next_fast_len(len(samples))
-    return fft.ifft(fft.fft(samples, size) * fft.fft(taps, size), overwrite_x=True)[len(taps) - 1 : len(samples)]

@@ -13,6 +13,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from abrnet.dsp import Samples
+from abrnet.inference.channel import channel_of
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.model_file import Model
 from abrnet.inference.report import Report
@@ -20,6 +21,7 @@ from abrnet.inference.settings import Settings
 from abrnet.inference.strongest import stretches
 from abrnet.inference.transmission import Transmission
 from abrnet.schema import BASEBAND, END, LISTENED, OUT, SIGNALS, START, UPDATE
+from abrnet.signals.baseband import Baseband
 from abrnet.signals.intake import CLIPPED_SHARE
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.tracker import MOST_SIGNALS, Tracker
@@ -169,8 +171,10 @@ class FieldStream:
         return Report(track.start, track.stop - track.start, transmission.evidence.verdict, values, SIGNALS)
 
     def _pieces(self, transmission: Transmission) -> Iterator[Report]:
-        transmission.baseband = transmission.baseband or transmission.open_baseband()
-        for piece in transmission.baseband.pieces(transmission.offset):
+        channel = channel_of(transmission, self._tracker.plan)
+        if transmission.baseband is None:
+            transmission.baseband = Baseband(self._tracker, transmission.track, transmission.extractor, channel)
+        for piece in transmission.baseband.pieces(channel):
             life = self._life(transmission, END if piece.is_last else UPDATE)
             values = {"sample_rate": 1 / piece.factor, "center_frequency": piece.centre, "last": piece.is_last}
             yield Report(

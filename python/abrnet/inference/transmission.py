@@ -8,7 +8,7 @@ from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look, look_at
 from abrnet.labels import NOISE
 from abrnet.recognise.band import measure_band
-from abrnet.signals.baseband import Baseband, Channel
+from abrnet.signals.baseband import Baseband
 from abrnet.signals.extract import Extractor
 from abrnet.signals.track import Track
 from abrnet.signals.tracker import Tracker
@@ -19,8 +19,6 @@ LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
 LONGEST_WAIT = 4  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
-VOICE_HERTZ = 8000  # a bare carrier may yet carry speech, so its extract is this wide
-PULSE_QUIET = 0.01  # seconds round an extract of OOK, from which a decoder learns the noise
 
 
 class Transmission:
@@ -63,18 +61,6 @@ class Transmission:
     @property
     def clipped_share(self) -> float:
         return self._clipped / max(self._counted - self.track.start, 1)
-
-    def open_baseband(self) -> Baseband:
-        assert self.evidence
-        verdict, plan, width = self.evidence.verdict, self._tracker.plan, self.evidence.bandwidth
-        symbol_rate = self.values().get("symbol_rate", 0.0)
-        if verdict.label == "CW":
-            width = max(width, self.track.band.width, min(VOICE_HERTZ / plan.second, 0.1) if self.track.is_open else 0)
-        # Pulses need their edges, and speech may grow louder. For the rest, noise is all that a wider filter lets in.
-        is_loose = verdict.label in ("OOK", "AM-DSB", "NBFM", "WBFM")
-        reach = max(width * (1.5 if is_loose else 0.75), 0.7 * symbol_rate)
-        channel = Channel(width, reach, symbol_rate, int(PULSE_QUIET * plan.second) * (verdict.label == "OOK"))
-        return Baseband(self._tracker, self.track, self.extractor, channel, self.offset)
 
     def _is_complete(self, samples: int, width: float) -> bool:
         return samples * width >= FULL_SYMBOLS or samples >= FULL_SECONDS * self._tracker.plan.second

@@ -9,11 +9,13 @@ from scipy import ndimage
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
 from abrnet.signals.floor import Spectrum
-from abrnet.signals.lobes import FAINT_SIDEBANDS, Lobe, is_comb, joined_to
+from abrnet.signals.lobes import FAINT_SIDEBANDS, LEAST_TEETH, Lobe, joined_to
 
 LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
 SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no valleys
-VALLEY = 0.1  # of the lower of two peaks; a deeper dip between them parts two lobes
+LINE_BINS = 5  # a line is no wider, under a Hann window
+NOTCH_BINS = 3  # a narrower dip, such as OFDM's at its centre, is no gap between channels
+VALLEY = 0.1  # of the lower of two peaks, above the floor; a deeper dip between them parts two lobes
 MINOR_SHARE = 0.08  # a lobe this much weaker than its signal, such as a sidelobe, does not widen the band
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 MOST_SIDEBANDS, STEADY_FRAMES = (
@@ -55,6 +57,7 @@ class Band:
     carrier: float = 0.0  # the power of a line that has much of the whole
     is_line: bool = False
     core: float = 1.0  # its width, which for a signal with no carrier is the band's
+    spacing: float = 0.0  # of its lines, if it is a comb that reaches out of view
     skirt: Skirt | None = None
     centre: float = field(init=False)
     width: float = field(init=False)
@@ -75,9 +78,14 @@ def joined(first: Band, second: Band) -> Band:
     return Band(low, high, power, first.noise, peak, high - low, first.carrier, skirt=first.skirt)
 
 
+def _span(frames: float, bins: int) -> int:
+    """Over how many bins the mean of so many frames must be smoothed."""
+    return 1 if frames >= SMOOTH_ENOUGH else min(int(SMOOTH_ENOUGH * HANN_SPREAD / frames), bins // 8) | 1
+
+
 def _occupied(ratio: Spectrum, frames: float) -> tuple[Spectrum, NDArray[np.bool_]]:
     """The ratio to the floor, smoothed, and the bins at which it is more than chance."""
-    span = 1 if frames >= SMOOTH_ENOUGH else min(int(SMOOTH_ENOUGH * HANN_SPREAD / frames), len(ratio) // 8) | 1
+    span = _span(frames, len(ratio))
     averaged = frames * max(span / HANN_SPREAD, 1)
     smooth = ndimage.uniform_filter1d(ratio, span, mode="nearest") if span > 1 else ratio
     threshold = max(LEAST_RATIO, chance_ratio(averaged, 4))
@@ -93,7 +101,7 @@ def _occupied(ratio: Spectrum, frames: float) -> tuple[Spectrum, NDArray[np.bool
 
 def _cuts(levels: Spectrum) -> list[int]:
     """The deep valleys in a stretch of occupied bins."""
-    if levels.min() > VALLEY * levels.max() or len(levels) < 5:
+    if len(levels) < 2 * LINE_BINS or levels.min() > VALLEY * levels.max():
         return []
     slopes = np.diff(levels) > 0
     turns = np.flatnonzero(slopes[1:] != slopes[:-1]) + 1
@@ -150,16 +158,18 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     """The band of the strongest signal in the bins `near`, or with `is_whole` of all that is there."""
     density, floor, size, first_bin = spectrum.density, spectrum.floor, spectrum.size, spectrum.first_bin
     smooth, occupied = _occupied(density / floor, spectrum.frames)
-    levels = np.where(occupied, smooth * floor, 0)
-    top = near.start + int((levels[near] - floor[near]).argmax())
+    raised = np.maximum((smooth - 1) * floor * occupied, 0)
+    top = near.start + int(raised[near].argmax())
     if not occupied[top]:
         return None
-    excess = density - floor
+    excess, clicks = density - floor, spectrum.clicks
+    # Lines stand on the spectrum of FSK and of any message that repeats, and the dips between them part nothing.
+    filled = np.where(occupied, ndimage.maximum_filter1d(raised, NOTCH_BINS), np.inf)
+    continuum = ndimage.minimum_filter1d(filled, NOTCH_BINS + LINE_BINS + _span(spectrum.frames, len(floor)) - 2)
     lobes, edges = [], np.flatnonzero(np.diff(occupied, prepend=False, append=False)).tolist()
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
-        bounds = [start, *(start + cut for cut in _cuts(levels[start:stop])), stop]
-        parts = [Lobe(excess, low, high, spectrum.clicks) for low, high in pairwise(bounds)]
-        lobes += [Lobe(excess, start, stop, spectrum.clicks)] if is_comb(parts) else parts
+        bounds = [start, *(start + cut for cut in _cuts(continuum[start:stop])), stop]
+        lobes += [Lobe(excess, low, high, clicks) for low, high in pairwise(bounds)]
     seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
     if seed.power <= 0:
         return None
@@ -168,7 +178,13 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     group = joined_to(seed, lobes, size, dc)
     if is_whole:
         group += [lobe for lobe in lobes if near.start < lobe.stop and lobe.start < near.stop and lobe not in group]
-    return _measured(group, spectrum, excess, np.maximum(levels - floor, 0))
+    band = _measured(group, spectrum, excess, raised)
+    if len(group) >= LEAST_TEETH and len(floor) < size:
+        lowest, highest = min(lobe.start for lobe in group), max(lobe.stop for lobe in group)
+        spacing = (highest - lowest) / len(group)
+        if min(lowest, len(floor) - highest) < spacing:
+            band.spacing = spacing / size
+    return band
 
 
 def _measured(group: list[Lobe], spectrum: MeanSpectrum, excess: Spectrum, smooth: Spectrum) -> Band:

@@ -26,6 +26,7 @@ ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so
 SPLATTER_SYMBOLS = 200  # a shorter hump on a skirt is a splash of it
 NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apart
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
+GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left of that signal's skirts
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
@@ -100,7 +101,8 @@ class Kinship:
             return Kin.PART if sweeps_on else None
         if share < DROWNED and not is_within:
             return None
-        if is_within and share < MINOR_SHARE and self._is_click(stronger, weaker):
+        is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not other.is_line
+        if is_within and (is_in_glare or (share < MINOR_SHARE and self._is_click(stronger, weaker))):
             return Kin.ARTEFACT
         is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
         if gap < -narrow.width / 2:

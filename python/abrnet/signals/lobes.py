@@ -66,12 +66,6 @@ class Lobe:
         return self.start + 0.5 + float(weights @ np.arange(len(weights)) / weights.sum())
 
 
-def is_comb(lobes: list[Lobe]) -> bool:
-    """Whether lobes with no noise between them are the lines of one message that repeats."""
-    teeth = [lobe for lobe in lobes if lobe.stop - lobe.start < TOOTH_BINS]
-    return len(teeth) >= LEAST_TEETH and 2 * sum(lobe.carrier > 0 for lobe in teeth) > len(lobes)
-
-
 def _twins(lobes: list[Lobe], centre: float) -> list[tuple[Lobe, Lobe]]:
     """The pairs of lobes that mirror each other about a centre, from the inside out."""
     pairs = []

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
@@ -27,6 +28,8 @@ RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
 MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on beneath it
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
+CLICK_RATIO = 3  # times the usual frame's level
+UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its outline
 FELT = 0.1  # of the floor; a skirt that adds less is left out
 
 
@@ -60,7 +63,7 @@ class Outliner:
         is_joined, found, size = box.is_joined, None, 0
         for attempt in range(PASSES):
             size = self._size(box, size)
-            measured = self._band(box, size, floor, others, is_joined)
+            measured = self._band(box, size, None if is_joined else seed, floor, others)
             if measured and not before and measured.power < DROWNED * band.power:
                 measured = None  # something else, which the seed's signal does not outlast
             if measured is None and (attempt or before):
@@ -110,11 +113,13 @@ class Outliner:
         size = self.plan.size_for(min(band.width, max(4 * band.core, FINEST_SHARE * band.width)), leeway * BINS_ACROSS)
         while size < before and 4 * size * band.main_lobe < SEEN_BINS / 2:
             size *= 4
-        while size > self.plan.sizes[0] and (LEAST_FRAMES + 1) * size > box.stop - box.start:
+        longest = min((box.stop - box.start) / (LEAST_FRAMES + 1), UNRESOLVED / (band.spacing or 1e-9))
+        while size > max(longest, self.plan.sizes[0]):
             size //= 4
         return size
 
-    def _band(self, box: Box, size: int, floor: Floor, others: Sequence[Box], is_whole: bool) -> Band | None:
+    def _band(self, box: Box, size: int, seed: Seed | None, floor: Floor, others: Sequence[Box]) -> Band | None:
+        """That of the seed's signal, or without a seed of all that is in the box."""
         guess, spectrogram = box.band, self.spectrograms[size]
         first, last = spectrogram.held(box.start - size // 2, box.stop + size // 2)
         first = max(first, last - MOST_FRAMES)
@@ -131,11 +136,16 @@ class Outliner:
                     weights[max(other.start // size - first, 0) : max(stop - first, 0)] = 0
                 else:
                     beside.append(other)
+        if count == size and len(frames) > LEAST_FRAMES:
+            weights *= ~_are_clicks(frames, np.arange(low, high) % size)
         if not (used := np.count_nonzero(weights)):
             return None
         density, noise = (weights @ frames).astype(np.float64) / used, floor.at(size)
         if count == size and (first_bin := _opening(density, noise)):
             density = np.roll(density, -first_bin)
+        if seed and guess.low < seed.centre < guess.high:
+            seed_low, seed_high = spectrogram.bins(seed.centre - 2 * seed.reach, seed.centre + 2 * seed.reach)
+            low, high = max(low, seed_low), min(high, seed_high)
         near = (low - first_bin) % size
         if near + (high - low) / 2 > count:
             near -= size
@@ -146,15 +156,15 @@ class Outliner:
         inside = slice(max(near, 0), min(near + high - low, count))
         peak = first_bin + inside.start + int(density[inside].argmax())
         spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, peak - 1, peak + 2))
-        band = band_at(spectrum, inside, is_whole)
+        band = band_at(spectrum, inside, seed is None)
         if band and band.width > WIDE and box.start <= floor.start + size and not self.search.named:
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level
             if box.stop + 2 * size >= self.tape.stop and band.noise > RAISED_FLOOR * np.quantile(level, 0.1):
                 band = wide_band(level, band.low, band.high)
-        if band is None or abs(band.centre) <= 0.5:
-            return band
-        turns = round(band.centre)
-        return replace(band, low=band.low - turns, high=band.high - turns)
+        if band is None:
+            return None
+        band.spacing, turns = band.spacing or guess.spacing, round(band.centre)
+        return replace(band, low=band.low - turns, high=band.high - turns) if turns else band
 
     def _clear(self, spectrum: MeanSpectrum, frequencies: Spectrum, box: Box, beside: Sequence[Box]) -> None:
         """Take the known signals out of a spectrum. A wider signal that lies across one is bridged."""
@@ -176,6 +186,16 @@ class Outliner:
                 density[low:high] = floor[low:high] + max(min(sides), 0)
         if self.search.named or self.search.ignore:
             density[:] = np.where(self.search.allows(frequencies, 0.5 / size), density, floor)
+
+
+def _are_clicks(frames: Densities, own_bins: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Which frames are loud right across the band, though the signal is not."""
+    whitening = 1 / (np.ones(len(frames), np.float32) @ frames + np.float32(1e-30))
+    whole = frames @ whitening / len(whitening)
+    is_loud = whole > CLICK_RATIO * np.partition(whole, len(whole) // 2)[len(whole) // 2]
+    if is_loud.any():
+        is_loud &= whole > 2 * frames[:, own_bins] @ whitening[own_bins] / len(own_bins)
+    return is_loud
 
 
 def _is_keyed(tone: Densities) -> bool:

@@ -106,8 +106,11 @@ class Tracker:
             ripe = [track for track in self._watched if self._is_ripe(track)]
             if not ripe:
                 break
-            track = max(ripe, key=lambda track: track.band.power)
-            if self._decide(track):
+            stale = [track for track in ripe if track.stop - track.outlined > GROWN * (track.stop - track.start)]
+            track = max(stale or ripe, key=lambda track: track.band.power)
+            if stale:
+                self._reoutline(track)
+            elif self._decide(track):
                 yield track
         self._hits.clear()
 
@@ -201,9 +204,6 @@ class Tracker:
 
     def _decide(self, track: Track) -> bool:
         """Join a ripe track with its kin. Returns whether it is now followed, as a transmission of its own."""
-        if track.stop - track.outlined > GROWN * (track.stop - track.start):
-            self._reoutline(track)
-            return False
         if relative := self._relative(track):
             other, kin = relative
             if kin is Kin.ARTEFACT:

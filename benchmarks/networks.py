@@ -78,11 +78,11 @@ def on_one_thread(folder: Path) -> dict[str, float]:
     def in_onnxruntime(path: Path, frames: Any) -> Callable[[], Any]:
         return partial(runtime_session(str(path)).run, None, {"iq": frames})
 
-    def in_openvino(path: Path, frames: Any) -> Callable[[], Any]:
+    def in_openvino(path: Path, frames: Any, floats: str = "f32") -> Callable[[], Any]:
         core = import_openvino().Core()
         graph = core.read_model(path)
         graph.reshape(list(frames.shape))
-        compiled = core.compile_model(graph, "CPU", {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"})
+        compiled = core.compile_model(graph, "CPU", {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": floats})
         return partial(compiled.create_infer_request().infer, [frames], share_inputs=True, share_outputs=True)
 
     rates = {}
@@ -92,6 +92,7 @@ def on_one_thread(folder: Path) -> dict[str, float]:
             "torch": partial(in_torch, network),
             "ONNX Runtime": partial(in_onnxruntime, path),
             "OpenVINO": partial(in_openvino, path),
+            "OpenVINO with bf16 for fp32": partial(in_openvino, path, floats="bf16"),
         }
         for name, engine in engines.items():
             rates[f"AWN, {precision}, {name}"] = max(rate(engine(noise(n, 2, 128)), n) for n in PEER_BATCHES)

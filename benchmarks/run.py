@@ -110,7 +110,7 @@ def case_row(case: Case, rounds: list[tuple[Outcome, Outcome]], peer: float | No
 
 def report(surveys: dict[str, dict[str, list[float]]], cases: dict[Case, list[tuple[Outcome, Outcome]]]) -> None:
     rates = surveys["networks"] | surveys["cuda"]
-    peer = max((median(values) for title, values in rates.items() if title.startswith("AWN, fp32")), default=None)
+    peer = max((median(values) for title, values in rates.items() if title.startswith("AWN")), default=None)
     networks = [["Network alone", "Windows a second", "Times the peer"]]
     for title, values in rates.items():
         networks.append([title, spread(values, ",.0f"), f"{median(values) / peer:.1f}" if peer else ""])

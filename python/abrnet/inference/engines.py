@@ -18,8 +18,9 @@ from abrnet.inference.uncertainty import Floats
 # Takes rows of input, and gives each of the graph's outputs for those rows.
 Engine = Callable[[Floats], list[Floats]]
 
-BATCH = 64  # its activations fit the L2 cache
+BATCH = 128  # its activations fit the L2 cache
 SMALL_BATCH = 16
+MOST_IN_SMALL_BATCHES = 80  # rows; more take longer than one full batch
 
 
 def import_openvino() -> Any:
@@ -98,7 +99,14 @@ def network_engine(model: Model, device: str, threads: int) -> Engine:
         full = CpuEngine(model, "network", threads=threads)
         # A live stream brings a few windows at a time, and padding them to a full batch would take a whole core.
         small = CpuEngine(model, "network", SMALL_BATCH)
-        return lambda rows: (small if len(rows) <= BATCH - SMALL_BATCH else full)(rows)
+
+        def engine(rows: Floats) -> list[Floats]:
+            whole = len(rows) - len(rows) % BATCH
+            if whole == len(rows) or len(rows) - whole > MOST_IN_SMALL_BATCHES:
+                return full(rows)
+            return [np.concatenate(parts) for parts in zip(full(rows[:whole]), small(rows[whole:]), strict=True)]
+
+        return engine
     try:
         from abrnet.inference.torch_engine import TorchEngine
     except ImportError as error:

@@ -33,28 +33,30 @@ class MonteCarloHead:
     def __init__(self, model: Model, draws: int, seed: int) -> None:
         mean, spread = model.arrays["posterior/mean"], model.arrays["posterior/spread"]
         weights = mean + spread * np.random.default_rng(seed).standard_normal((draws, *mean.shape), np.float32)
-        self.weights = np.concatenate(weights[:, :-1].transpose(0, 2, 1)).copy("C")  # [draws * classes, inputs]
-        self.bias = weights[:, -1, :, None]
-        self.prior = prior_draws(draws, mean.shape[1])[:, :, None]
-        self.tilt = TILT * (self.prior - self.prior.mean(axis=0)) * np.float32(mean.shape[1] ** 0.5)
+        classes = mean.shape[1]
+        self.prior = prior_draws(draws, classes)[:, :, None]
+        tilt = TILT * (self.prior - self.prior.mean(axis=0)) * classes**0.5
+        # One product also adds the bias, the base logits and the tilt, each of which would be a pass over all draws.
+        terms = [weights.transpose(0, 2, 1), np.tile(np.eye(classes), (draws, 1, 1)), tilt]
+        self.weights = np.concatenate(terms, axis=2, dtype=np.float32).reshape(draws * classes, -1)
 
     def sample(self, base: Floats, hidden: Floats, novelty: Floats | None = None) -> Floats:
         """Class probabilities, [draws, classes, rows]. With rows last, every reduction runs over whole vectors.
 
         `novelty`, [rows, 1], is the share of each draw that comes from the prior, since no training data bears on it.
         """
-        if spare := -len(hidden) % ROWS_PER_PRODUCT:
-            hidden = np.concatenate([hidden, np.zeros((spare, hidden.shape[1]), np.float32)])
-        tiles = hidden.reshape(-1, ROWS_PER_PRODUCT, hidden.shape[1]).transpose(0, 2, 1)
+        rows, width = hidden.shape
+        share = None if novelty is None else novelty[:, 0].clip(LEAST_NOVELTY, MOST_NOVELTY)
+        inputs = np.zeros((rows + -rows % ROWS_PER_PRODUCT, self.weights.shape[1]), np.float32)
+        inputs[:rows, :width], inputs[:, width], inputs[:rows, width + 1 : -1] = hidden, 1, base
+        if share is not None:
+            inputs[:rows, -1] = np.sqrt(share)
+        tiles = inputs.reshape(-1, ROWS_PER_PRODUCT, inputs.shape[1]).transpose(0, 2, 1)
         products = np.empty((len(self.weights), len(tiles), ROWS_PER_PRODUCT), np.float32)
         for start in range(0, len(self.weights), LOGITS_PER_PRODUCT):
             block = slice(start, start + LOGITS_PER_PRODUCT)
             np.matmul(self.weights[block], tiles, out=products[block].transpose(1, 0, 2))
-        logits = products.reshape(*self.bias.shape[:2], len(hidden))[:, :, : len(base)] + self.bias
-        logits += np.ascontiguousarray(base.T)
-        share = None if novelty is None else novelty[:, 0].clip(LEAST_NOVELTY, MOST_NOVELTY)
-        if share is not None:
-            logits += self.tilt * np.sqrt(share)
+        logits = np.ascontiguousarray(products.reshape(*self.prior.shape[:2], len(inputs))[:, :, :rows])
         logits -= logits.max(axis=1, keepdims=True)
         np.maximum(logits, -40, out=logits)  # smaller probabilities square to denormals, which are slow
         np.exp(logits, out=logits)

@@ -19,17 +19,24 @@ def bound(raw: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return MAX_PHASE * phase, torch.exp(MAX_LOG_GAIN * log_gain), MAX_SHIFT * shift
 
 
+def _neighbours(rows: Tensor, distance: int) -> tuple[Tensor, Tensor]:
+    padded = functional.pad(rows, (distance, distance))
+    return padded[:, : -2 * distance], padded[:, 2 * distance :]
+
+
 def transform(iq: Tensor, phase: Tensor, gain: Tensor, shift: Tensor) -> Tensor:
     """Rotate, scale and delay [N, 2, L] windows (equation 6). Samples beyond the window are zero."""
-    cos, sin = gain * torch.cos(phase), gain * torch.sin(phase)
-    in_phase, quadrature = iq.split(1, dim=1)
-    rotated = torch.cat([cos, sin], 1) * in_phase + torch.cat([-sin, cos], 1) * quadrature
-    padded = functional.pad(rotated, (1, 1))
-    earlier, later = padded[..., :-2], padded[..., 2:]
+    # I and Q stay interleaved, as the radio gives them and the convolutions read them.
+    rows, (phase, gain, shift) = iq.transpose(1, 2).flatten(1), (value.flatten(1) for value in (phase, gain, shift))
+    is_quadrature = (torch.arange(rows.shape[1], device=rows.device) % 2).to(rows.dtype)
+    before, after = _neighbours(rows, 1)
+    times_j = is_quadrature * before + (is_quadrature - 1) * after
+    rotated = gain * torch.cos(phase) * rows + gain * torch.sin(phase) * times_j
+    earlier, later = _neighbours(rotated, 2)
     # Not abs() or a second relu(): with those, a shift of zero has no gradient, and training starts there.
     delay = shift.relu()
     advance = delay - shift
-    return (1 - delay - advance) * rotated + delay * earlier + advance * later
+    return ((1 - delay - advance) * rotated + delay * earlier + advance * later).unflatten(1, (-1, 2)).transpose(1, 2)
 
 
 class RadioAlign(nn.Module):

@@ -30,10 +30,15 @@ class RowFilters(nn.Module):
 
 
 class ScaleAttention(nn.Module):
+    channels: Tensor
+
     def __init__(self, filters: int, stride: int = 1) -> None:
         super().__init__()
         self.branches = RowFilters(KERNELS, filters, stride)
         self.gate = nn.Sequential(nn.Linear(2 * filters, 16), nn.ReLU(), nn.Linear(16, len(KERNELS)))
+        # Hands each scale's weight to its channels. The CPU runtime does a product far faster than a repeat.
+        channels = torch.eye(len(KERNELS)).repeat_interleave(2 * filters // len(KERNELS), 1)
+        self.register_buffer("channels", channels, persistent=False)
 
     def weigh(self, responses: Tensor) -> Tensor:
         """The weight of each scale, [N, 4] (equations 8 to 10)."""
@@ -41,5 +46,4 @@ class ScaleAttention(nn.Module):
 
     def forward(self, iq: Tensor) -> Tensor:
         responses = self.branches(iq)
-        weights = self.weigh(responses)[:, :, None].expand(-1, -1, responses.shape[1] // len(KERNELS))
-        return responses * weights.flatten(1)[..., None, None]
+        return responses * (self.weigh(responses) @ self.channels)[..., None, None]

@@ -6,7 +6,7 @@ from torch.nn import functional
 
 
 def as_maps(iq: Tensor) -> Tensor:
-    return iq[:, :, None].contiguous(memory_format=torch.channels_last)
+    return iq.transpose(1, 2)[:, None].contiguous().permute(0, 3, 1, 2)
 
 
 def convolve(maps: Tensor, taps: Tensor, bias: Tensor | None, stride: int = 1, padding: int = 0) -> Tensor:

@@ -9,8 +9,8 @@ from scipy import integrate, special, stats
 from torch.utils.flop_counter import FlopCounterMode
 
 from abrnet.nn import align, bayesian
-from abrnet.nn.attention import ScaleAttention
-from abrnet.nn.network import POOLED, ABRNet, Architecture
+from abrnet.nn.attention import RowFilters, ScaleAttention
+from abrnet.nn.network import POOLED, ABRNet, Architecture, ChannelGate
 from abrnet.nn.novelty import Novelty
 from abrnet.training.equalise import equalised
 from abrnet.training.schedule import cosine_schedule, paper_schedule
@@ -45,7 +45,7 @@ def test_each_module_adds_what_its_layers_count():
 def test_a_window_costs_under_four_million_multiply_adds():
     with FlopCounterMode(display=False) as counter:
         ABRNet(Architecture(11)).eval()(torch.randn(1, 2, 128), 10)
-    front = 18 * 32 * 2 * 7 + 32 * 3 + 128 * 32 * 2 * 9 + 32 * 16 + 16 * 4 + 64 * 32 * 32 * 2
+    front = 18 * 32 * 2 * 7 + 32 * 3 + 128 * 32 * 2 * 9 + 32 * 16 + 16 * 4 + 4 * 32 + 64 * 32 * 32 * 2
     stages = [(32, 32, 48), (16, 48, 64), (8, 64, 96), (4, 96, 160)]
     backbone = sum(length * 3 * (before + width) * width for length, before, width in stages)
     head = 160 * 256 + 256 * 11 + 256 * 128 + 10 * 128 * 11
@@ -92,6 +92,19 @@ def test_scale_attention_weighs_and_joins_four_branches():
     np.testing.assert_allclose(
         values(module(iq))[0, :, 0], np.concatenate(weights[:, None, None] * branches), atol=1e-5
     )
+
+
+def test_a_gate_scales_each_channel_by_what_the_whole_window_holds():
+    gate, maps = ChannelGate(6), torch.randn(2, 6, 1, 9)
+    w1, b1, w2, b2 = map(values, gate.parameters())
+    weights = special.expit(np.maximum(values(maps).mean((2, 3)) @ w1.T + b1, 0) @ w2.T + b2)
+    np.testing.assert_allclose(values(gate(maps)), values(maps) * weights[..., None, None], atol=1e-6)
+
+
+def test_a_strided_stem_keeps_every_fourth_response():
+    dense, strided, iq = RowFilters((3, 9), 4, 1), RowFilters((3, 9), 4, 4), torch.randn(2, 2, 128)
+    strided.load_state_dict(dense.state_dict())
+    np.testing.assert_allclose(values(strided(iq)), values(dense(iq))[..., ::4], atol=1e-5)
 
 
 def test_the_head_adds_a_fifth_of_a_gaussian_residual():
@@ -146,7 +159,7 @@ def test_every_weight_gets_a_gradient_with_any_module_off(off, table):
     assert all(weights.grad.isfinite().all() for weights in network.parameters())
 
 
-@pytest.mark.parametrize("table", [{"depth": 2}, POOLED], ids=["strided", "pooled"])
+@pytest.mark.parametrize("table", [{"depth": 2, "gated": True}, POOLED], ids=["strided", "pooled"])
 def test_equalising_changes_the_weights_but_not_the_function(table):
     network, iq = ABRNet(Architecture(11, **table)), torch.randn(32, 2, 128)
     network(iq, 1)  # moves the batch norms' statistics off their defaults

@@ -58,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps({"protocol": ablation.protocol, "stages": summary}))
     else:
         print(", ".join(f"{name.replace('_', ' ')}: {value!r}" for name, value in ablation.protocol.items()))
-        print(f"{len(ablation.runs)} runs, which took {sum(run.seconds for run in ablation.runs):.0f} s")
+        print(f"{len(ablation.runs)} runs, of up to {max((run.seconds for run in ablation.runs), default=0):.0f} s")
         print("", *(markdown(table) + "\n" for table in summary_tables(summary)), sep="\n", end="")
     return 0
 

@@ -110,7 +110,7 @@ def _learn_from(name: str, source: "Source") -> tuple["ABRNet", dict[str, Any], 
 def _train(
     args: argparse.Namespace, source: "Source", checkpoint: Path, teacher: "ABRNet | None"
 ) -> tuple["ABRNet", dict[str, Any]]:
-    from abrnet.nn.network import POOLED, WIDE, Architecture
+    from abrnet.nn.network import POOLED, STRIDED, WIDE, Architecture
     from abrnet.training.window_training import augmented_source, train
 
     generated = args.sources == ["radioml"]
@@ -119,5 +119,7 @@ def _train(
     if preset == AUGMENTED:
         source = augmented_source(source, schedule)
     pooled = args.backbone == "pooled" if args.backbone else not (generated or teacher)
-    shape = {module: getattr(args, module) for module in MODULES} | (WIDE if args.wide else POOLED if pooled else {})
+    shape = {module: getattr(args, module) for module in MODULES} | (
+        WIDE if args.wide else POOLED if pooled else STRIDED
+    )
     return train(source, Architecture(len(source.classes), **shape), schedule, checkpoint, teacher)

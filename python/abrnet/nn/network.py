@@ -1,7 +1,7 @@
 """ABRNet: RadioAlign, scale attention, a residual backbone and the Bayesian head."""
 
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,6 +31,9 @@ class Architecture:
     features: int = 256
     hidden: int = 128
     stem_stride: int = 1
+    unpooled: int = 0  # how many of a pooled backbone's first stages keep the length
+    gated: bool = False  # each stage weighs its channels by what the whole window holds
+    projected: bool = False  # a layer mixes a pooled backbone's summary, as one always does a strided one's
 
     @property
     def pooled(self) -> bool:
@@ -39,10 +42,22 @@ class Architecture:
 
 # Convolutions of stride 1 treat every symbol timing alike, and so learn far more from a fixed set of frames. The
 # default, strided table must learn each timing apart, but runs at line rate.
-POOLED: dict[str, Any] = {"stages": ((64, 3, 3, 3), (64, 3, 3, 3), (128, 3, 1))}
+POOLED: dict[str, Any] = {
+    "stages": ((64, 3, 3, 3), (64, 3, 3, 3), (128, 3, 1)),
+    "gated": True,
+    "projected": True,
+    "features": 128,
+}
 POOLED_DROPOUT = 0.1
+GATE_UNITS = 16
 # The teacher of the bundled `radioml` model.
-WIDE: dict[str, Any] = {"filters": 32, "stages": ((96, 3, 3, 3), (96, 3, 3, 3), (128, 3, 3, 1))}
+WIDE: dict[str, Any] = {
+    "filters": 32,
+    "stages": ((96, 3, 3, 3), (96, 3, 3, 3), (128, 3, 3, 1)),
+    "gated": True,
+    "projected": True,
+}
+STRIDED: dict[str, Any] = {}
 
 
 def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu") -> Tensor:
@@ -50,11 +65,13 @@ def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu")
     return torch.view_as_real(torch.from_numpy(windows).to(device)).transpose(1, 2)
 
 
-def has_bfloat16(held: Tensor) -> bool:
-    """Whether its device computes in bfloat16, which trains a third faster unless it has to be emulated."""
-    if held.is_cuda:
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16", False))
+def in_bfloat16(device: torch.device) -> AbstractContextManager[Any]:
+    """It trains a third faster, unless it has to be emulated."""
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.autocast(device.type, torch.bfloat16) if native else nullcontext()
 
 
 def normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:
@@ -62,20 +79,31 @@ def normalised_conv(inputs: int, outputs: int, kernel: int, stride: int = 1) -> 
     return nn.Sequential(conv, nn.BatchNorm2d(outputs))
 
 
+class ChannelGate(nn.Sequential):
+    """Squeeze and excitation. It tells each short filter of the window's noise and gain, which it cannot see."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__(nn.Linear(channels, GATE_UNITS), nn.ReLU(), nn.Linear(GATE_UNITS, channels), nn.Sigmoid())
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps * super().forward(time_average(maps))[..., None, None]
+
+
 class ResidualStage(nn.Module):
     """Halves the length, by an average or by the first convolution's stride. The other convolutions are residual."""
 
-    def __init__(self, inputs: int, outputs: int, taps: Sequence[int], pooled: bool) -> None:
+    def __init__(self, inputs: int, outputs: int, taps: Sequence[int], pool: int, stride: int, gated: bool) -> None:
         super().__init__()
-        self.pool = nn.AvgPool2d((1, 2)) if pooled else nn.Identity()
-        self.shorten = normalised_conv(inputs, outputs, taps[0], stride=1 if pooled else 2)
+        self.pool = nn.AvgPool2d((1, pool)) if pool > 1 else nn.Identity()
+        self.shorten = normalised_conv(inputs, outputs, taps[0], stride)
         self.residuals = nn.ModuleList(normalised_conv(outputs, outputs, kernel) for kernel in taps[1:])
+        self.gate = ChannelGate(outputs) if gated else nn.Identity()
 
     def forward(self, maps: Tensor) -> Tensor:
         maps = self.shorten(self.pool(maps)).relu_()
         for residual in self.residuals:
             maps = residual(maps).add_(maps).relu_()
-        return maps
+        return self.gate(maps)
 
 
 class ABRNet(nn.Module):
@@ -97,11 +125,13 @@ class ABRNet(nn.Module):
             table, inputs = [(width, *[3] * (1 + a.depth)) for width in a.stages], a.fused
             self.iq_fusion = nn.Sequential(normalised_conv(2 * a.filters, a.fused, 2, stride=2), nn.ReLU())
         self.backbone = nn.Sequential()
-        for width, *taps in table:
-            self.backbone.append(ResidualStage(inputs, width, taps, a.pooled))
+        for index, (width, *taps) in enumerate(table):
+            pool, stride = (1 if index < a.unpooled else 2, 1) if a.pooled else (1, 2)
+            self.backbone.append(ResidualStage(inputs, width, taps, pool, stride, a.gated))
             inputs = width
         if a.pooled:
-            self.project = nn.Dropout(POOLED_DROPOUT)
+            mixing = [nn.Linear(2 * inputs, a.features), nn.ReLU()] if a.projected else []
+            self.project = nn.Sequential(nn.Dropout(POOLED_DROPOUT), *mixing)
         else:
             self.project = nn.Sequential(nn.Linear(inputs, a.features), nn.ReLU())
         self.head = Head(a.features, a.classes, a.hidden, a.bayesian)
@@ -114,6 +144,6 @@ class ABRNet(nn.Module):
 
     def forward(self, iq: Tensor, draws: int) -> tuple[Tensor, Tensor]:
         """Return logits [draws, N, classes] and the KL term."""
-        with torch.autocast(iq.device.type, torch.bfloat16) if self.training and has_bfloat16(iq) else nullcontext():
+        with in_bfloat16(iq.device) if self.training else nullcontext():
             features = self.embed(iq)
         return self.head(features.float(), draws)

@@ -35,13 +35,16 @@ def equalised(network: ABRNet, windows: Tensor) -> ABRNet:
         scales = _scales(maps)
         _rescale(copy.get_submodule("iq_fusion.0"), torch.ones(1), scales)
     for stage, changed in zip(network.backbone, copy.backbone, strict=True):
-        shortened, maps = stage.get_submodule("shorten")(stage.get_submodule("pool")(maps)).relu(), stage(maps)
+        layers = dict(stage.named_children())
+        shortened, maps = layers["shorten"](layers["pool"](maps)).relu(), stage(maps)
         incoming, scales = scales, _scales(shortened, maps)  # the skip connection ties the two together
         if pooled and stage is network.backbone[-1]:
             scales = torch.ones(1)  # its channels are the features themselves
         _rescale(changed.get_submodule("shorten"), incoming, scales)
         for residual in changed.get_submodule("residuals").children():
             _rescale(residual, scales, scales)
+        if network.architecture.gated:
+            changed.get_parameter("gate.0.weight").mul_(scales)
     if not pooled:
         copy.get_parameter("project.0.weight").mul_(scales)
     return copy

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, distributed, nn
 from torch.nn import functional
 
+from abrnet.nn.network import in_bfloat16
 from abrnet.training.schedule import TRAINING_DRAWS, Schedule
 
 TEACHER_SHARE = 0.8
@@ -58,8 +59,9 @@ class Stepper:
         logits, divergence = self.network(inputs, TRAINING_DRAWS)
         targets = functional.one_hot(labels, logits.shape[-1]).float()
         if self.teacher is not None:
-            with torch.no_grad():
-                targets = targets.lerp(self.teacher(inputs, TRAINING_DRAWS)[0].softmax(-1).mean(0), TEACHER_SHARE)
+            with torch.no_grad(), in_bfloat16(self.device):
+                taught = self.teacher(inputs, TRAINING_DRAWS)[0]
+            targets = targets.lerp(taught.float().softmax(-1).mean(0), TEACHER_SHARE)
         loss = objective(logits, targets, divergence, self.kl_weight)
         loss.backward()
         self.optimiser.step()

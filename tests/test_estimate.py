@@ -68,6 +68,21 @@ def test_the_deviation_is_that_of_the_outermost_tone(label, tones, index, bt, sn
     assert found.deviation == pytest.approx(deviation, rel=0.1)
 
 
+@pytest.mark.parametrize("data_symbols", [120, 400])
+def test_a_long_preamble_does_not_shrink_the_deviation(data_symbols, rng):
+    levels = np.concatenate([np.tile([1, -1], 450), rng.choice([-1, 1], data_symbols)])
+    assert measure(fsk(levels, 0.5, 0.5), "GFSK", 25, rng).deviation == pytest.approx(0.5, rel=0.1)
+
+
+def test_a_long_signal_is_timed_well_enough_to_read_all_of_it(rng):
+    found = measure(fsk(rng.choice([-1, 1], 6000), 0.35, 0.5), "GFSK", 20, rng)
+    assert abs(found.symbol_rate - 1) * 6000 < 0.25
+
+
+def test_a_looped_message_that_is_too_fast_to_time_is_still_centred(rng):
+    assert abs(measure(fsk(np.tile(rng.permutation([-1, 1] * 68), 60), 0.1), "GFSK", 30, rng).centre) < 0.02
+
+
 def test_gfsk_of_a_low_index_is_keyed_faster_than_its_band_is_wide(rng):
     found = measure(fsk(rng.choice([-1.0, 1.0], 5000), 0.16, 0.3), "GFSK", 14, rng)
     assert found.symbol_rate == pytest.approx(1, rel=2e-3)
@@ -135,7 +150,7 @@ def test_no_label_makes_a_symbol_rate_of_what_has_none(label, rng):
 
 def test_an_unknown_signal_gets_its_rate_and_what_its_family_allows(rng):
     keyed = fsk(rng.choice([-1.0, 1.0], 600), 0.5)
-    assert measure(keyed, "unknown", 20, rng) == Parameters(symbol_rate=pytest.approx(1, rel=1e-3))
+    assert measure(keyed, "unknown", 20, rng) == Parameters(pytest.approx(0, abs=0.02), pytest.approx(1, rel=1e-3))
     assert measure(keyed, "unknown", 20, rng, family="FSK").deviation == pytest.approx(0.5, rel=0.05)
     assert measure(pulses(qam_symbols(4, 600, rng), 0.35), "unknown", 20, rng).symbol_rate == pytest.approx(1, rel=1e-3)
 

@@ -13,7 +13,7 @@ from scipy import fft
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import power_of
-from abrnet.estimate.tuned import Tuned, Values
+from abrnet.estimate.tuned import Tuned, Values, mean_of
 
 CELLS = 64  # in which the spectrum is whitened
 # A line's height is its power over the floor's. Noise reaches a height h with a chance of exp(-h) in each bin.
@@ -34,6 +34,7 @@ TONE_SHARE = 0.08
 _MARKS = (0.05, 0.25, 0.56, 1, 2)  # in symbol rates from the carrier
 PHASE_MULTIPLIERS = (2.5, 3.1)  # for indices from 0.28 to 0.45
 TIMING_HEIGHT = 40.0  # of the line, in each stretch that gets a timing phase of its own
+_FREQUENCY_NOISE = (np.square(np.sin(np.pi * (np.arange(CELLS) + 0.5) / CELLS) / np.pi) / 2).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -47,8 +48,8 @@ class Clock:
         length = len(self.beat)
         stretches = int(max(1, min(self.height / TIMING_HEIGHT, length * self.rate / 128)))
         span = length // stretches
-        turned = self.beat[: stretches * span] * phasor(-2 * np.pi * self.rate * np.arange(stretches * span))
-        lead = np.angle(turned.reshape(stretches, span).sum(axis=1)) / (2 * np.pi)
+        sums = self.beat[: stretches * span].reshape(stretches, span) @ phasor(-2 * np.pi * self.rate * np.arange(span))
+        lead = np.angle(sums) / (2 * np.pi) - self.rate * span * np.arange(stretches) % 1
         lead[1:] -= np.cumsum(np.rint(lead[1:] - lead[:-1]))
         times = np.concatenate([[0], (np.arange(stretches) + 0.5) * span, [length - 1]])
         counts = self.rate * times + np.concatenate([lead[:1], lead, lead[-1:]])
@@ -99,7 +100,7 @@ def _has_tone(excess: Values, frequency: float) -> bool:
 
 def _is_periodic(excess: Values, rate: float, length: int) -> bool:
     """Whether the signal repeats within a few symbols. The harmonics of a tone have cyclic lines too."""
-    half, signal = len(excess) // 2, np.maximum(excess - 0.5 * excess.mean(), 0)
+    half, signal = len(excess) // 2, np.maximum(excess - 0.5 * mean_of(excess), 0)
     echo = np.abs(fft.rfft(np.concatenate([signal[:half], np.zeros_like(signal), signal[half:]])))
     lags = echo[int(1.8 / rate) : int(min(2 * PERIOD_SYMBOLS / rate, length / 2)) + 2]
     return bool(lags.max() > PERIODIC * echo[0])
@@ -177,7 +178,7 @@ def pulse_clock(tuned: Tuned) -> Clock | None:
 
 def low_index_clock(tuned: Tuned) -> Clock | None:
     """Of GFSK whose index is below a half. Multiplying its phase brings that near 1, where the line is strongest."""
-    phase = np.cumsum(tuned.frequency - tuned.frequency.mean(), dtype=np.float64)
+    phase = np.cumsum(tuned.swing, dtype=np.float64)
     for multiplier in PHASE_MULTIPLIERS:
         spectrum = tuned.spectrum_of(phasor(2 * np.pi * multiplier * phase))
         if clock := find_clock(spectrum, 2 * tuned.noise_density, len(phase)):
@@ -187,7 +188,5 @@ def low_index_clock(tuned: Tuned) -> Clock | None:
 
 def frequency_clock(tuned: Tuned) -> Clock | None:
     """Of the pulses in the instantaneous frequency, where white noise becomes a parabola."""
-    cells = (np.arange(CELLS) + 0.5) / CELLS
-    noise = tuned.noise_density / 2 * np.square(np.sin(np.pi * cells) / np.pi)
-    swing = tuned.frequency - tuned.frequency.mean()
-    return find_clock(tuned.spectrum_of(swing), noise, len(swing), real=True)
+    noise = np.float32(tuned.noise_density) * _FREQUENCY_NOISE
+    return find_clock(tuned.spectrum_of(tuned.swing), noise, len(tuned.swing), real=True)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from abrnet.dsp.spectrum import power_of
-from abrnet.estimate.tuned import Tuned, Values, quantiles
+from abrnet.estimate.tuned import Tuned, Values, mean_of, quantiles
 
 MOST_SYMBOLS = 4096
 OPEN_EYE = 0.2  # the residual's deviation over the spacing of the levels; evenly spread values give 0.29
@@ -15,6 +15,7 @@ RANDOM_SYMBOLS = 400  # with fewer, the variance does not give the deviation wit
 FM_CELLS = 32
 FM_PEAK_SHARE = 0.998  # of the time, FM is within its peak deviation; the rest is left to clicks
 FM_PEAK_TO_NOISE = 8.0
+_RIDGE = np.diag([0, 1e-6, 0.5])  # a bare preamble cannot tell a symbol from its neighbours; this then leaves them out
 
 
 class Tones(NamedTuple):
@@ -26,8 +27,17 @@ def symbol_frequencies(tuned: Tuned, instants: Values, span: float) -> Values:
     """The mean frequency within `span` samples about each instant that is on the air."""
     instants = instants[tuned.steady[instants.astype(np.intp)]][:MOST_SYMBOLS]
     phase = np.cumsum(tuned.frequency, dtype=np.float64)
-    times = np.arange(len(phase)) + 0.5
-    return (np.interp(instants + span / 2, times, phase) - np.interp(instants - span / 2, times, phase)) / span
+    edges = np.minimum(np.maximum(instants + [[-span / 2 - 0.5], [span / 2 - 0.5]], 0), len(phase) - 1.001)
+    before = edges.astype(np.intp)
+    start, stop = phase[before] + tuned.frequency[before + 1] * (edges - before)
+    return (stop - start) / span
+
+
+def _nearest_levels(values: Values, steps: int) -> Values:
+    """Of those that part -1 to 1 into so many steps."""
+    if steps == 1:
+        return np.copysign(1, values)
+    return np.minimum(np.maximum(np.rint((values + 1) * (steps / 2)), 0), steps) * (2 / steps) - 1
 
 
 def decided_tones(frequencies: Values, count: int) -> Tones | None:
@@ -44,12 +54,13 @@ def decided_tones(frequencies: Values, count: int) -> Tones | None:
             return None
         sharpened = frequencies - centre
         sharpened[1:-1] -= side / main * (beside - 2 * centre)
-        levels = np.clip(np.rint((sharpened / main + 1) * (steps / 2)), 0, steps) * (2 / steps) - 1
+        levels = _nearest_levels(sharpened / main, steps)
+        if np.array_equal(levels[1:-1], terms[1]) and side:
+            break
         terms[1], terms[2] = levels[1:-1], levels[2:] + levels[:-2]
-        # A bare preamble cannot tell a symbol from its neighbours; the ridge then leaves them out.
-        centre, main, side = np.linalg.solve(terms @ terms.T + np.diag([0, 1e-6, 0.5]), terms @ wanted).tolist()
+        centre, main, side = np.linalg.solve(terms @ terms.T + _RIDGE, terms @ wanted).tolist()
     residual = np.abs(wanted - np.array([centre, main, side]) @ terms)
-    spread = 1.25 * np.minimum(residual, abs(main) * 2 / steps).mean()  # clipped, because of clicks
+    spread = 1.25 * mean_of(np.minimum(residual, abs(main) * 2 / steps))  # clipped, because of clicks
     if spread > OPEN_EYE * main * 2 / steps or not -0.15 * main < side < 0.4 * main:
         return None
     return Tones(centre, main + 2 * side)
@@ -78,9 +89,9 @@ def random_tones(frequencies: Values, count: int) -> Tones | None:
 
 def peak_deviation(tuned: Tuned) -> float | None:
     """Of FM, from its message without the noise above the message's band."""
-    if np.count_nonzero(tuned.steady) < 256:
+    if tuned.steady_count < 256:
         return None
-    spectrum = fft.rfft(tuned.frequency - tuned.frequency.mean(), tuned.size)[:-1].reshape(FM_CELLS, -1)
+    spectrum = fft.rfft(tuned.swing, tuned.size)[:-1].reshape(FM_CELLS, -1)
     density = power_of(spectrum).mean(axis=1) / len(tuned.frequency)
     noise = tuned.noise_density / 2 * np.square((np.arange(FM_CELLS) + 0.5) / (2 * FM_CELLS))
     heard = np.flatnonzero((density > 3 * noise) & (density > 3e-3 * density.max()))

@@ -1,6 +1,7 @@
 """Choose the estimators for a transmission's family. Each tests its own evidence, so a wrong label yields nothing."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from abrnet.dsp import Samples
 from abrnet.estimate import carrier, deviation, shape
 from abrnet.estimate.clock import LEAST_SYMBOLS, Clock, frequency_clock, low_index_clock, pulse_clock
 from abrnet.estimate.parameters import Parameters
-from abrnet.estimate.runs import find_keying
+from abrnet.estimate.runs import FREE_SAMPLES, find_keying
 from abrnet.estimate.tuned import Tuned
 from abrnet.labels import FAMILIES, WINDOW
 
@@ -16,6 +17,9 @@ CONSTANT_ENVELOPE = 0.04  # the most ripple of FSK and FM; shaped QPSK has 0.07 
 COMPLEX_SYMBOLS = {*FAMILIES["PSK"], *FAMILIES["QAM"]} - {"BPSK"}
 SAME_RATE = 0.15  # two estimates this close are of one clock
 LOW_INDEX_RATE = 0.25  # FSK that is keyed faster than this fills its band with one lobe
+# So many samples of a clean signal, if they hold so many symbols, time it well enough to read the whole of a look.
+ENOUGH_SAMPLES, ENOUGH_SYMBOLS, CLEAN_SNR_DB = 3072, 400, 9.0
+SWING_SNR_DB = 15.0  # below it, noise and not the signal sets how far the frequency swings
 TONES = {"GFSK": 2, "CPFSK": 2, "FSK4": 4, "MFSK": 10}  # MFSK: 8 and 16 tones differ by only 6% in their outer reach
 
 
@@ -38,7 +42,8 @@ def _amplitude_keyed(tuned: Tuned, label: str) -> Parameters:
     if label not in ("PAM4", "PAM8") and (keying := find_keying(np.abs(tuned.samples))):
         centre, rate = carrier.real_carrier(tuned), keying.rate
         # A narrow filter shifts the edges off their grid, and leaves the line where it is.
-        if not keying.on_grid and (clock := pulse_clock(tuned)) and abs(clock.rate / rate - 1) < SAME_RATE:
+        is_blurred = not keying.on_grid or rate > 1 / FREE_SAMPLES
+        if is_blurred and (clock := pulse_clock(tuned)) and abs(clock.rate / rate - 1) < SAME_RATE:
             rate = clock.rate
         return Parameters(carrier.pulsed_carrier(tuned) if centre is None else centre, rate)
     return _linear(tuned, label)
@@ -55,7 +60,7 @@ def _read_tones(tuned: Tuned, label: str, clock: Clock, delay: float = 0) -> Par
     tones = tones or (deviation.decided_tones(frequencies, 4) if count < 8 or slow else None)
     if tones is None and slow and count > 4:
         tones = deviation.outer_tones(frequencies)
-    elif tones is None and count:
+    elif tones is None and count and tuned.is_whole:
         tones = deviation.random_tones(frequencies, count)
     return Parameters(tones.centre, clock.rate, tones.deviation) if tones else Parameters(symbol_rate=clock.rate)
 
@@ -106,17 +111,32 @@ _ESTIMATORS: dict[str | None, Callable[[Tuned, str], Parameters]] = {
     "AM": _am,
     "FM": _fm,
     "CW": lambda tuned, _: Parameters(carrier.bare_carrier(tuned)),
-    "OFDM": lambda *_: Parameters(),
-    "CHIRP": lambda *_: Parameters(),
 }
+
+
+def _measure(tuned: Samples, label: str, family: str | None, snr_db: float, is_whole: bool) -> Parameters:
+    power = float(np.vdot(tuned, tuned).real) / max(len(tuned), 1)
+    if len(tuned) < WINDOW or not 0 < power < np.inf:
+        return Parameters()
+    scaled = Tuned(tuned * np.float32(power**-0.5), snr_db, is_whole)
+    if family in ("FSK", "FM") and scaled.steady_count < WINDOW // 2:
+        return Parameters()
+    found = _ESTIMATORS.get(family, _unfamiliar)(scaled, label)
+    if found.centre is None and family in ("FSK", None) and is_whole and snr_db > SWING_SNR_DB:
+        # The middle of the band is far from the carrier when a repeated message makes the spectrum lopsided.
+        if scaled.envelope_ripple < CONSTANT_ENVELOPE and scaled.steady_count:
+            return replace(found, centre=deviation.outer_tones(scaled.frequency[scaled.steady]).centre)
+    return found
 
 
 def estimate(tuned: Samples, label: str, family: str | None, snr_db: float) -> Parameters:
     """Measure one transmission, which is roughly centred and whose band fills 0.42 of the rate of `tuned`."""
-    power = float(np.vdot(tuned, tuned).real) / max(len(tuned), 1)
-    if len(tuned) < WINDOW or not 0 < power < np.inf:
+    if family in ("OFDM", "CHIRP"):
         return Parameters()
-    scaled = Tuned(tuned * np.float32(power**-0.5), snr_db)
-    if np.count_nonzero(scaled.steady) < WINDOW // 2 and family in ("FSK", "FM"):
-        return Parameters()
-    return _ESTIMATORS.get(family, _unfamiliar)(scaled, label)
+    spare = len(tuned) - ENOUGH_SAMPLES
+    if family in ("FSK", "PSK", "QAM", "ASK") and snr_db > CLEAN_SNR_DB and spare > ENOUGH_SAMPLES // 4:
+        middle = tuned[spare // 2 :][:ENOUGH_SAMPLES]  # which is clear of any preamble
+        found = _measure(middle, label, family, snr_db, is_whole=False)
+        if (found.symbol_rate or 0) * ENOUGH_SAMPLES > ENOUGH_SYMBOLS and found.centre is not None:
+            return found
+    return _measure(tuned, label, family, snr_db, is_whole=True)

@@ -16,6 +16,7 @@ LENGTH_TOLERANCE = 0.2  # of the unit
 GLITCH_SHARE = 0.04  # of the runs may be shorter than the unit
 GRID_SHARE = 0.9  # of the periods are whole units, where there is a grid
 LONGEST_PERIOD = 16  # units; more is a pause, after which the clock may start afresh
+SETTLED_UNITS, LEAST_SETTLED = 1.6, 4  # a level is read from runs so long, if it has so many
 
 
 @dataclass(frozen=True)
@@ -109,9 +110,20 @@ def _unit(edges: Values, least: float) -> tuple[float, bool] | None:
         return None
     # Stretched pulses may be nearly as long as gaps of two units.
     for guess in (unit, sum(shortest) / 3) if 1.25 * shortest[0] < shortest[-1] < 1.6 * shortest[0] else (unit,):
-        if refined := _on_grid(edges, guess):
+        if (refined := _on_grid(edges, guess)) and refined > (1 - LENGTH_TOLERANCE) * LEAST_SAMPLES:
             return refined, True
     return (unit, False) if unit > FREE_SAMPLES and _few_lengths(runs, unit) else None
+
+
+def _settled_levels(values: Values, edges: Values, unit: float) -> tuple[float, float] | None:
+    """In the middle of the long runs. The short ones of a preamble never reach them through a Gaussian filter."""
+    middles = values[np.rint((edges[1:] + edges[:-1]) / 2).astype(np.intp)]
+    is_long = edges[1:] - edges[:-1] > SETTLED_UNITS * unit
+    sides = [middles[side::2][is_long[side::2]] for side in (0, 1)]
+    if min(map(len, sides)) < LEAST_SETTLED:
+        return None
+    low, high = sorted(quantiles(side, 0.5)[0] for side in sides)
+    return low, high
 
 
 def find_keying(values: Values) -> Keying | None:
@@ -127,5 +139,7 @@ def find_keying(values: Values) -> Keying | None:
         if timing := _unit(edges, max(LEAST_SAMPLES, 1.3 * smoothing)):
             unit, on_grid = timing
             short, long = quantiles(edges[2:] - edges[:-2], 0.03, 0.97)
-            return Keying(*levels, 1 / unit, on_grid, long - short > 0.7 * unit)
+            return Keying(
+                *(_settled_levels(smooth, edges, unit) or levels), 1 / unit, on_grid, long - short > 0.7 * unit
+            )
     return None

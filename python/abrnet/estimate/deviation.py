@@ -27,7 +27,8 @@ def symbol_frequencies(tuned: Tuned, instants: Values, span: float) -> Values:
     """The mean frequency within `span` samples about each instant that is on the air."""
     instants = instants[tuned.steady[instants.astype(np.intp)]][:MOST_SYMBOLS]
     phase = np.cumsum(tuned.frequency, dtype=np.float64)
-    edges = np.minimum(np.maximum(instants + [[-span / 2 - 0.5], [span / 2 - 0.5]], 0), len(phase) - 1.001)
+    edges = instants + np.array([[-span / 2 - 0.5], [span / 2 - 0.5]])  # `phase[n]` is that at n + 1/2
+    edges = np.minimum(np.maximum(edges, 0), len(phase) - 1.001)
     before = edges.astype(np.intp)
     start, stop = phase[before] + tuned.frequency[before + 1] * (edges - before)
     return (stop - start) / span

@@ -122,10 +122,10 @@ def _measure(tuned: Samples, label: str, family: str | None, snr_db: float, is_w
     if family in ("FSK", "FM") and scaled.steady_count < WINDOW // 2:
         return Parameters()
     found = _ESTIMATORS.get(family, _unfamiliar)(scaled, label)
-    if found.centre is None and family in ("FSK", None) and is_whole and snr_db > SWING_SNR_DB:
-        # The middle of the band is far from the carrier when a repeated message makes the spectrum lopsided.
-        if scaled.envelope_ripple < CONSTANT_ENVELOPE and scaled.steady_count:
-            return replace(found, centre=deviation.outer_tones(scaled.frequency[scaled.steady]).centre)
+    # The middle of the band is far from the carrier when a repeated message makes the spectrum lopsided.
+    may_swing = is_whole and family in ("FSK", None) and snr_db > SWING_SNR_DB
+    if found.centre is None and may_swing and scaled.envelope_ripple < CONSTANT_ENVELOPE:
+        return replace(found, centre=deviation.outer_tones(scaled.frequency[scaled.steady]).centre)
     return found
 
 

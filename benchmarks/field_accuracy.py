@@ -2,12 +2,13 @@
 
 import argparse
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import mannwhitneyu
 
 from abrnet.dsp import Samples
 from abrnet.dsp.spectrum import power_of, wrap
@@ -15,15 +16,17 @@ from abrnet.evaluation.metrics import calibration_error
 from abrnet.evaluation.tables import markdown
 from abrnet.inference.results import as_dicts
 from abrnet.inference.stream import StreamClassifier
-from abrnet.labels import FIELD_CLASSES, NOISE, UNKNOWN
+from abrnet.labels import FIELD_CLASSES, NOISE, UNKNOWN, family_of
 from abrnet.synth import channel
 from abrnet.synth.analogue import USUAL_HERTZ
-from abrnet.synth.chance import decibels, log_uniform
-from abrnet.synth.field import Emitter, place, random_scene, transmit
+from abrnet.synth.chance import Generator, decibels, log_uniform
+from abrnet.synth.field import Emitter, place, random_scene
 from abrnet.synth.filters import normalised
 from abrnet.synth.shapes import white_noise
+from abrnet.synth.strangers import HELD_OUT, Transmitter
+from abrnet.synth.transmitters import FORMS, send, transmit
 
-SNRS = (0, 3, 6, 12, 24)
+SNRS = (3, 8, 16, 30)
 COUNT = 65_536
 SEED = 9001  # training's seeds are longer tuples, so it has seen none of these
 FSK = {"GFSK", "CPFSK"}
@@ -43,16 +46,30 @@ def reports_on(model: str, samples: Samples, sample_rate: float = 0, max_signals
     return as_dicts(stream.push(samples) + stream.flush())
 
 
-def one_signal(model: str, label: str, snr_db: int, trial: int) -> str:
-    """The label that covers most of a steady signal, sent through the recipe's transmitter faults and multipath."""
-    rng = np.random.default_rng((SEED, trial + 1000 * FIELD_CLASSES.index(label)))
+def main_report(model: str, rng: Generator, label: str, transmitter: Transmitter, snr_db: float) -> Report:
+    """The last one with the label that covers most of a steady signal, sent through the recipe's faults and echoes."""
     width = log_uniform(rng, 0.03, 0.4)
-    signal = normalised(channel.propagate(rng, transmit(rng, label, COUNT, width), 1e-3 if label == "CW" else width))
+    signal = normalised(channel.propagate(rng, send(rng, transmitter, COUNT, width), 1e-3 if label == "CW" else width))
     signal = place(rng, signal, rng.uniform(-1, 1) * (0.5 - width / 2), width * 10 ** (snr_db / 10))
+    reports = reports_on(model, signal + white_noise(rng, COUNT), USUAL_HERTZ.get(label, 5e4) / width)
     covered: Counter[str] = Counter()
-    for report in reports_on(model, signal + white_noise(rng, COUNT), USUAL_HERTZ.get(label, 5e4) / width):
+    for report in reports:
         covered[report["label"]] += report["sample_count"]
-    return covered.most_common(1)[0][0]
+    return [report for report in reports if report["label"] == covered.most_common(1)[0][0]][-1]
+
+
+def one_signal(model: str, label: str, snr_db: int, trial: int) -> Report:
+    rng = np.random.default_rng((SEED, trial + 1000 * FIELD_CLASSES.index(label)))
+    return main_report(model, rng, label, FORMS[label][0].transmitter, snr_db)
+
+
+def one_stranger(model: str, name: str, trial: int) -> Report:
+    rng = np.random.default_rng((SEED + 4, trial + 1000 * list(HELD_OUT).index(name)))
+    return main_report(model, rng, name, HELD_OUT[name][0], SNRS[-1])
+
+
+def share(holds: Iterable[bool]) -> str:
+    return f"{np.mean(list(holds)):.0%}"
 
 
 def source_of(report: Report, emitters: list[Emitter], rate: float = 0) -> Emitter | None:
@@ -113,27 +130,41 @@ def main() -> None:
         def run(test: Callable[..., Any], times: int, *settings: Any) -> list[Any]:
             return list(pool.map(partial(test, args.model, *settings), range(times * args.trials), chunksize=5))
 
-        table, wrong = [["Class", *(f"{snr} dB" for snr in SNRS)]], Counter[int]()
-        for label in FIELD_CLASSES:
-            answers = {snr: run(one_signal, 1, label, snr) for snr in SNRS}
-            table.append([label, *(f"{found.count(label) / args.trials:.0%}" for found in answers.values())])
-            wrong.update({snr: sum(a not in (label, NOISE, UNKNOWN) for a in found) for snr, found in answers.items()})
-        table.append(["Wrong class, all", *(f"{wrong[snr] / args.trials / len(FIELD_CLASSES):.1%}" for snr in SNRS)])
+        known = {(label, snr): run(one_signal, 1, label, snr) for label in FIELD_CLASSES for snr in SNRS}
+        strange = {name: run(one_stranger, 1, name) for name in HELD_OUT}
         confidence, right = map(np.array, zip(*(pair for pairs in run(calibration, 60) for pair in pairs), strict=True))
         noise = [label for labels in run(on_noise, 60) for label in labels]
         named, nearly, reports, ghosts = np.sum(run(crowded, 4), axis=0)
 
+    table = [["Class", *(f"{snr} dB" for snr in SNRS)]]
+    table += [[c, *(share(r["label"] == c for r in known[c, snr]) for snr in SNRS)] for c in FIELD_CLASSES]
+    by_snr = [[(c, report) for c in FIELD_CLASSES for report in known[c, snr]] for snr in SNRS]
+    table.append(["Wrong class, all", *(share(r["label"] not in (c, NOISE, UNKNOWN) for c, r in p) for p in by_snr)])
+    table.append(["Right family, all", *(share(r.get("family") == family_of(c) for c, r in p) for p in by_snr)])
+    declined = {
+        name: [r["label"] == UNKNOWN and r.get("family") in (None, HELD_OUT[name][1]) for r in found]
+        for name, found in strange.items()
+    }
+    declined["All"] = [holds for found in declined.values() for holds in found]
+    strangers = [
+        ["Stranger", "`unknown`, with no family or the right one"],
+        *([k, share(v)] for k, v in declined.items()),
+    ]
+    doubts = [r["mutual_information"] for found in strange.values() for r in found]
+    usual = [r["mutual_information"] for _, r in by_snr[-1]]
+    auroc = mannwhitneyu(doubts, usual).statistic / len(doubts) / len(usual)
     sure = confidence >= 0.9
     figures = [
         ["Measure", "Value"],
         ["Calibration error (ECE, 15 bins)", f"{calibration_error(right, confidence):.3f} of {len(right):,} reports"],
         ["Right at a confidence of 0.9 or more", f"{right[sure].mean():.1%} of {sure.sum():,}"],
+        ["Mutual information ranks strangers above classes (AUROC)", f"{auroc:.3f}"],
         ["White noise named as a modulation", f"{sum(n in FIELD_CLASSES for n in noise)} of {len(noise):,} reports"],
         ["Five signals: found and named", f"{named / 20 / args.trials:.1%} of {20 * args.trials:,}"],
         ["The same, GFSK and CPFSK as one", f"{nearly / 20 / args.trials:.1%}"],
         ["Five signals: reports of none that is there", f"{ghosts / reports:.1%} of {reports:,}"],
     ]
-    print(markdown(table), markdown(figures), sep="\n\n")
+    print(markdown(table), markdown(strangers), markdown(figures), sep="\n\n")
 
 
 if __name__ == "__main__":

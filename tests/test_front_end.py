@@ -1,85 +1,48 @@
-"""Finding, cutting and tuning signals whose place and power are known."""
+"""Measuring, tuning and describing extracts whose place, power and symbols are known."""
+
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from abrnet.dsp.bands import Search
-from abrnet.dsp.segments import MAX_BURSTS, Hang, Segment, split
-from abrnet.dsp.symbols import recover_symbols
-from abrnet.dsp.tuner import FrontEnd, tune
 
 from abrnet.errors import AbrnetError
+from abrnet.recognise.band import measure_band
+from abrnet.recognise.features import GROUPS, measure, names
+from abrnet.recognise.features.constellation import recover_symbols
+from abrnet.recognise.front_end import LATEST, FrontEnd
+from abrnet.recognise.observation import observe
+from abrnet.recognise.tuner import tune
+from abrnet.signals.extract import Extract
 from abrnet.synth import digital
-from abrnet.synth.filters import filtered, low_pass
 from abrnet.synth.shapes import CONSTELLATIONS, white_noise
-from scenes import noise, qpsk, shifted
+from scenes import noise, qpsk, remote_control, shifted
 
 
-def bands_of(samples, **search):
-    return Segment.of(samples, Search(**search)).bands
+def extract_of(samples, centre, width):
+    return Extract(samples.astype(np.complex64), 0, len(samples), 1, centre, width, (-0.5, 0.5), (), 1, 1, 0, False)
 
 
-def snr_db(band):
-    return 10 * np.log10(band.power / band.noise)
+def observed(samples, centre, width):
+    extract = extract_of(samples, centre, width)
+    return observe(extract, measure_band(extract), LATEST)
 
 
-@pytest.mark.parametrize("samples_per_symbol", [2, 3, 8, 50, 1000])
-@pytest.mark.parametrize("offset", [0, -0.13, 0.49])
-def test_a_band_is_measured_at_any_width_and_offset(samples_per_symbol, offset):
-    count = max(40_000, 400 * samples_per_symbol)
-    band = bands_of(qpsk(count, samples_per_symbol, offset, snr_db=15) + noise(count))[0]
+@pytest.mark.parametrize("samples_per_symbol", [3, 8, 50])
+@pytest.mark.parametrize(("offset", "looseness"), [(0, 1.1), (-0.13, 2), (0.49, 1.5)])
+def test_a_band_is_measured_again_inside_a_loose_box(samples_per_symbol, offset, looseness):
     width = 1.17 / samples_per_symbol  # holds 99% of a root-raised cosine of roll-off 0.35
-    assert abs((band.centre - offset + 0.5) % 1 - 0.5) < 0.05 * width
-    assert band.width == pytest.approx(width, rel=0.15)
-    assert snr_db(band) == pytest.approx(15, abs=1)
-
-
-def test_a_dc_spike_a_spur_and_a_shaped_floor_do_not_hide_a_weaker_signal():
-    floor = filtered(noise(60_000), lambda f: (1 + 0.8 * f) * low_pass(f, 0.42))
-    spur = 0.1 * shifted(np.ones(60_000), -0.3)
-    band = bands_of(qpsk(60_000, 40, 0.2, snr_db=12) + floor + spur + 30)[0]
-    assert band.centre == pytest.approx(0.2, abs=0.002)
-
-
-def test_bands_come_in_order_of_power_and_close_neighbours_stay_apart():
-    samples = noise(60_000) + sum(qpsk(60_000, 20, o, s, seed=s) for o, s in [(0.1, 20), (0.18, 30), (-0.3, 10)])
-    found = [band.centre for band in bands_of(samples, signals=3) if not band.is_plateau]
-    assert found[:3] == pytest.approx([0.18, 0.1, -0.3], abs=0.003)
-
-
-def test_far_apart_fsk_tones_are_one_band():
-    tones = np.random.default_rng(0).choice([-0.05, 0.15], 400).repeat(200)
-    band = bands_of(2 * np.exp(2j * np.pi * np.cumsum(tones)) + noise(80_000))[0]
-    assert (band.centre, band.width) == pytest.approx((0.05, 0.21), abs=0.015)
-
-
-def test_a_named_band_wins_and_an_ignored_one_is_passed_over():
-    samples = noise(60_000) + qpsk(60_000, 20, 0.2, 30) + qpsk(60_000, 20, -0.1, 12, seed=1)
-    for search in ({"offset": -0.1, "bandwidth": 0.08}, {"offset": -0.11}, {"ignore": ((0.15, 0.25),)}):
-        assert bands_of(samples, **search)[0].centre == pytest.approx(-0.1, abs=0.003)
-
-
-@pytest.mark.parametrize("samples_per_symbol", [2, 10, 300])
-def test_a_burst_of_100_symbols_is_cut_out_of_silence(samples_per_symbol):
-    samples, length = noise(400_000), 100 * samples_per_symbol
-    samples[150_001 : 150_001 + length] += qpsk(length, samples_per_symbol, 0.1, snr_db=12)
-    [burst] = [part for part in split(Segment.of(samples, Search()), Hang()) if part.hang]
-    assert burst.start <= 150_001 and burst.stop >= 150_001 + length
-    assert len(burst.samples) < 1.2 * length + 600
-
-
-def test_very_many_bursts_make_a_bounded_number_of_parts():
-    gate = np.arange(400_000) % 2000 < 800
-    parts = split(Segment.of(qpsk(400_000, 4, 0, 20) * gate + noise(400_000), Search()), Hang())
-    assert len(parts) <= 2 * MAX_BURSTS + 1
-    assert [part.start for part in parts] == [0] + [part.stop for part in parts[:-1]]
+    samples = qpsk(40_000, samples_per_symbol, offset, snr_db=15) + noise(40_000)
+    band = measure_band(extract_of(samples, offset + 0.04 * width, looseness * width))
+    assert band.centre == pytest.approx(-0.04 * width, abs=0.03 * width)
+    assert band.width == pytest.approx(width, rel=0.1)
+    assert 10 * np.log10(band.power / band.noise) == pytest.approx(15, abs=0.6)
 
 
 @pytest.mark.parametrize("width", [0.002, 0.05, 0.4])
 def test_the_tuner_keeps_a_tone_in_its_place_and_rejects_one_outside(width):
-    samples = shifted(np.ones(2**18), 0.1 + width / 4) + shifted(np.ones(2**18), 0.1 - min(0.55, 3 * width))
-    segment = Segment.of(samples, Search())
-    band = type(segment.bands[0])(centre=0.1, width=width, power=1, noise=1)
-    tuned = tune(segment, band, FrontEnd())[64:-64]
+    samples = shifted(np.ones(2**18), 0.1 + width / 4) + shifted(np.ones(2**18), 0.1 - min(0.45, 3 * width))
+    extract = extract_of(samples, 0.1, width)
+    tuned = tune(extract, replace(measure_band(extract), centre=0, width=width), FrontEnd()).samples[64:-64]
     assert np.abs(tuned) == pytest.approx(1, abs=0.05)
     assert np.angle(np.vdot(tuned[:-1], tuned[1:])) / (2 * np.pi) == pytest.approx(FrontEnd().occupancy / 4, rel=0.03)
 
@@ -94,6 +57,40 @@ def test_a_constellation_is_recovered_through_an_echo_and_a_carrier_offset():
     assert np.sqrt(np.mean(errors**2)) < 0.4  # points are 2 apart, so chance gives 0.8
 
 
-def test_a_newer_front_end_is_refused():
+@pytest.mark.parametrize(("label", "levels"), [("PAM4", 4), ("QAM16", 4), ("QAM64", 8)])
+def test_the_blind_receiver_leaves_gaps_between_the_levels(label, levels):
+    rng = np.random.default_rng(0)
+    sent = digital.shaped(rng.choice(CONSTELLATIONS[label], 5000), 30_001, digital.nyquist_pulse(0.3))
+    signal = observed(shifted(sent * 30 / sent.std(), 0.07) + noise(len(sent)), 0.07, 0.25).signal
+    histogram = GROUPS["symbols"](signal)["axes"]
+    assert np.sum(np.diff((histogram > 0.8).astype(int), prepend=0) > 0) == levels // 2  # folded about zero
+
+
+def test_a_slow_view_shows_pulses_that_outlast_a_window():
+    packet = remote_control(200, 0.1, 30)
+    observation = observed(packet + noise(len(packet)), 0.1, 0.2)
+    assert len(observation.windows) == sum(observation.counts) <= 32
+    amplitude = observation.windows[-1].real
+    assert np.mean((amplitude < 0.2 * amplitude.max()) | (amplitude > 0.7 * amplitude.max())) > 0.5
+    assert 0.2 < np.mean(amplitude > 0.5 * amplitude.max()) < 0.8
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [np.zeros(500), np.ones(500), noise(1), noise(40), np.arange(3000) == 9, 1e9 * noise(9000), 1e-9 * noise(9000)],
+    ids=["silence", "DC", "one sample", "short", "a click", "huge", "tiny"],
+)
+@pytest.mark.parametrize("width", [0.01, 0.9])
+def test_every_feature_has_one_name_and_a_value_whatever_the_signal(samples, width):
+    observation = observed(samples, 0, width)
+    listed = names(observation.signal, GROUPS)
+    assert listed == names(observed(noise(4000), 0.2, 0.1).signal, GROUPS)
+    assert len(set(listed)) == len(measure(observation.signal, GROUPS))
+    assert np.abs(measure(observation.signal, GROUPS)).max() < 100
+    assert np.isfinite(observation.windows).all()
+
+
+@pytest.mark.parametrize("listed", [{"version": 3}, {"version": 2, "groups": ["yet to come"]}])
+def test_a_newer_front_end_is_refused(listed):
     with pytest.raises(AbrnetError, match="newer gr-abrnet"):
-        FrontEnd(version=2)
+        FrontEnd.listed(listed)

@@ -6,7 +6,12 @@ NOISE = "noise"
 UNKNOWN = "unknown"
 
 RADIOML_CLASSES = ("8PSK", "AM-DSB", "AM-SSB", "BPSK", "CPFSK", "GFSK", "PAM4", "QAM16", "QAM64", "QPSK", "WBFM")
-FIELD_CLASSES = (*RADIOML_CLASSES, "FSK4", "NBFM", "OOK", "OFDM", "CHIRP", "CW")
+FIELD_CLASSES = (
+    *RADIOML_CLASSES,
+    *("FSK4", "NBFM", "OOK", "OFDM", "CHIRP", "CW"),
+    *("16PSK", "OQPSK", "PI4QPSK", "QAM32", "QAM128", "QAM256", "APSK16", "APSK32", "PAM8", "MFSK"),
+)
+VERDICTS = (UNKNOWN, NOISE)  # a field model's outputs are its classes and then these
 
 FAMILIES = {
     "PSK": ("BPSK", "QPSK", "8PSK", "16PSK", "OQPSK", "PI4QPSK"),

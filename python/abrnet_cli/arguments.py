@@ -74,6 +74,10 @@ def add_force_option(add: Callable[..., Any]) -> None:
     add("--force", action="store_true", help="let an output replace a file of another kind")
 
 
+def add_own_annotations_option(add: Callable[..., Any]) -> None:
+    add("--own-annotations", action="store_true", help="take the classifier's own unedited annotations as labels too")
+
+
 def check_output(path: Path, force: bool, others: Iterable[str | Path | None] = (), kind: Kind | None = None) -> None:
     """Refuse, before any long work, an output that cannot be written or that is one of the command's other files.
 

@@ -1,4 +1,4 @@
-"""`abrnet evaluate`: score an every-window model on a dataset."""
+"""`abrnet evaluate`: score an every-window model on a dataset, or a field model on labelled recordings."""
 
 import argparse
 import json
@@ -20,7 +20,7 @@ from abrnet.io.atomic import atomic_write
 from abrnet.io.datasets import Dataset, load_dataset
 from abrnet.io.datasets.dataset import Indices
 from abrnet.presentation import printable
-from abrnet_cli import arguments
+from abrnet_cli import arguments, evaluate_field, train_field
 from abrnet_cli.file_kinds import npz_with, opening_with
 
 PREDICTIONS_VERSION = 1
@@ -29,8 +29,9 @@ REPORT = opening_with(rb"<!DOCTYPE html>.*?<title>The model ")  # not just any i
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("dataset", metavar="DATASET", help="any file that `abrnet replay` plays")
-    add("--model", default="radioml", help="an every-window model (default: the bundled radioml)")
+    add("dataset", metavar="DATASET", help="a file that `abrnet replay` plays; or labelled recordings, as for `train`")
+    add("--model", help="(default: the bundled radioml for a dataset, and field for recordings)")
+    arguments.add_own_annotations_option(add)
     add("--split", choices=[*SPLITS, "all"], default="test", help="test (the default) is every frame new to the model")
     arguments.add_frame_options(add)
     arguments.add_network_options(add)
@@ -43,6 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from abrnet.evaluation.metrics import all_metrics
 
+    if train_field.are_recordings(args.dataset):
+        return evaluate_field.run(args)
+    args.model = args.model or "radioml"
     if args.save:
         arguments.check_output(args.save, args.force, [args.dataset, args.model], npz_with("truth", "split"))
     if args.report:
@@ -50,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(**arguments.network_settings(args))
     model = load_model(args.model)
     if model.mode != "window":
-        raise FileError(args.model, "this model is for recordings; only one that labels every window can be scored")
+        raise FileError(args.model, "this model is for recordings: give it a folder of labelled ones, or a SigMF file")
     dataset = load_dataset(args.dataset)
     frames, split, left_out = _choose_frames(args, model, dataset)
     if args.report:

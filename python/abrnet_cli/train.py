@@ -58,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
         save_model(model, args.output)
         if not (args.checkpoint or args.refit):
             checkpoint.unlink(missing_ok=True)
+            train_field.remove_examples(checkpoint)
         accuracy = model.provenance.get("fusion", model.provenance)["validation_accuracy"]
         print(f"Wrote {args.output}; its validation accuracy is {accuracy:.2%}")
     return 0

@@ -29,11 +29,15 @@ def margin_of(factor: int) -> int:
     return PHASES // 2 * factor if factor > 1 else 0
 
 
+@lru_cache(maxsize=1)
+def _droop_table() -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    response = np.abs(fft.fft(low_pass(PHASES * 16, 0.5 / 16), 1024)[:65]).astype(np.float64) ** 2
+    return np.arange(33) / 64, response[:33] + response[:31:-1]
+
+
 def droop(frequency: NDArray[Any]) -> NDArray[np.float64]:
     """What `downconvert` makes of a flat density, aliases included, at these fractions of its output rate."""
-    taps = low_pass(PHASES * 16, 0.5 / 16)
-    response = np.abs(fft.fft(taps, 1024)[:65]) ** 2
-    return np.interp(np.abs(frequency), np.arange(33) / 64, response[:33] + response[:31:-1])
+    return np.interp(np.abs(frequency), *_droop_table())
 
 
 def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Samples:

@@ -21,6 +21,7 @@ Engine = Callable[[Floats], list[Floats]]
 BATCH = 128  # its activations fit the L2 cache
 SMALL_BATCH = 16
 MOST_IN_SMALL_BATCHES = 80  # rows; more take longer than one full batch
+LOOK_BATCH = 32  # the windows of one look at a signal
 
 
 def import_openvino() -> Any:
@@ -93,9 +94,9 @@ class CpuEngine:
 
 def network_engine(model: Model, device: str, threads: int) -> Engine:
     """Takes unit-power windows as float32 [N, 256], I and Q interleaved."""
+    if model.mode == "field":  # one look is done on the CPU before a GPU would have answered
+        return CpuEngine(model, "network", LOOK_BATCH, threads)
     if device == "cpu":
-        if model.mode == "field":  # a short burst has 16 windows, and no report more than 128
-            return CpuEngine(model, "network", SMALL_BATCH, threads)
         full = CpuEngine(model, "network", threads=threads)
         # A live stream brings a few windows at a time, and padding them to a full batch would take a whole core.
         small = CpuEngine(model, "network", SMALL_BATCH)

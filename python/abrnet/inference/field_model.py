@@ -1,52 +1,106 @@
-"""Run a field model on one observation: ABRNet on each window, then the fusion network on them all."""
+"""Run a field model on one observation: ABRNet on its windows, and then a fusion network on those and its features.
 
-from typing import Any
+A glance, which takes only the quick features, settles most cases. The costly ones are measured where it leaves doubt.
+"""
+
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from abrnet.inference.engines import CpuEngine, network_engine
+from abrnet.inference.engines import network_engine
+from abrnet.inference.fusion import FusionNetwork, pooled_windows
 from abrnet.inference.model_file import Model
 from abrnet.inference.report import Verdict
 from abrnet.inference.settings import Settings
-from abrnet.inference.uncertainty import Floats, MonteCarloHead, summarise
-from abrnet.labels import NOISE, UNKNOWN, family_of
+from abrnet.inference.uncertainty import TINY, Floats, MonteCarloHead, prior_draws, summarise
+from abrnet.labels import NOISE, UNKNOWN, VERDICTS, family_of
+from abrnet.recognise.features import measure
+from abrnet.recognise.front_end import FrontEnd
 from abrnet.recognise.observation import Observation
-from abrnet.recognise.tuner import FrontEnd
 
-# The networks' outputs are the model's classes and then these.
-VERDICTS = (UNKNOWN, NOISE)
+GLANCE = "glance"  # the prefix of that stage's arrays and calibration
 # One tone can make the same waveform in either kind of FM, and then only its width in Hz tells them apart.
 NARROW_FM_UP_TO, WIDE_FM_FROM = 16e3, 60e3
+# Each pair is the two ends of a continuum. Doubt between them does not leave a signal unnamed.
+ALIKE = (("GFSK", "CPFSK"), ("NBFM", "WBFM"))
 LEAST_FAMILY_CONFIDENCE = 0.5  # more likely right than wrong
+SETTLED = 0.97  # a glance that is so sure is taken at its word
+CLASSIFIED = np.array([True])
 
 
-def fusion_input(base: Floats, features: Floats, counts: NDArray[Any], facts: Floats) -> Floats:
-    """A row for each observation of `counts` windows: their mean features, their mean vote, and its facts."""
-    votes = np.exp(base - base.max(axis=1, keepdims=True))
-    votes /= votes.sum(axis=1, keepdims=True)
-    starts = np.cumsum(counts) - counts
-    features, votes = (np.add.reduceat(values, starts) / counts[:, None] for values in (features, votes))
-    return np.hstack([features, np.sqrt(votes), facts]).astype(np.float32)
+def stages_of(model: Model) -> dict[str, Model]:
+    """Each fusion network as if it were the model's only one, by the prefix of its arrays. The glance comes first."""
+    if not (arrays := model.part(GLANCE)):
+        return {"": model}
+    calibration = {name.removeprefix(f"{GLANCE}/"): value for name, value in model.calibration.items() if "/" in name}
+    return {f"{GLANCE}/": replace(model, arrays=arrays, calibration=calibration), "": model}
+
+
+def alike_outputs(classes: tuple[str, ...]) -> Floats:
+    """A square matrix that adds to each output's probability that of the class that is like it."""
+    outputs = (*classes, *VERDICTS)
+    return np.array([[a == b or (a, b) in ALIKE or (b, a) in ALIKE for a in outputs] for b in outputs], np.float32)
 
 
 class FieldModel:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model = model
-        self.front_end = FrontEnd(**model.front_end)
+        self.front_end = FrontEnd.listed(model.front_end)
         self.network = network_engine(model, settings.device, settings.threads)
-        self.fusion = CpuEngine(model, "fusion", batch=1)
+        self._stages = list(stages_of(model).values())
+        self._fusions = [FusionNetwork(stage) for stage in self._stages]
+        self._groups = [self.front_end.quick_groups, self.front_end.groups][-len(self._stages) :]
         self.families = sorted({family_of(label) for label in model.classes})
-        self._members = np.array(
-            [[family_of(label) == f for label in model.classes] for f in self.families], np.float32
-        )
-        uniform = summarise(np.empty((1, len(model.classes), 1), np.float32), np.array([False]))
+        self._members = np.array([[family_of(c) == f for c in model.classes] for f in self.families], np.float32)
+        self._alike = alike_outputs(model.classes)
+        uniform = summarise(np.empty((1, len(model.classes), 1), np.float32), ~CLASSIFIED)
         self.noise, self.void = Verdict(NOISE, uniform), Verdict(UNKNOWN, uniform)
+        self._drawn: tuple[int, int] | None = None
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
-        self.head = MonteCarloHead(self.model, settings.mc_samples, settings.seed)
-        self.least_confidence = max(settings.min_confidence, self.model.calibration["least_confidence"])
+        self._min_confidence = settings.min_confidence
+        if self._drawn != (settings.mc_samples, settings.seed):
+            self._drawn = settings.mc_samples, settings.seed
+            self._heads = [MonteCarloHead(stage, *self._drawn) for stage in self._stages]
+            self._prior = prior_draws(settings.mc_samples, len(self.model.classes))[:, :, None]
+
+    def draw(self, observation: Observation, hertz: float) -> Floats:
+        """The probabilities of each Monte Carlo draw. `hertz` is the signal's bandwidth, or 0 if that is not known."""
+        base, features = self.network(observation.windows.view(np.float32))
+        row = pooled_windows(base, features, observation.counts).ravel()
+        for stage, (groups, fusion) in enumerate(zip(self._groups, self._fusions, strict=True)):
+            row = np.concatenate([row, measure(observation.signal, groups)])
+            logits, hidden, novelty = fusion(row)
+            sampled = self._heads[stage].sample(logits, hidden, novelty)
+            if (self._alike @ sampled.sum(axis=0)).max() >= SETTLED * len(sampled):
+                break
+        self._settle_fm(sampled, hertz)
+        return sampled
+
+    def decide(self, sampled: Floats) -> Verdict:
+        """From the draws of one look, or their mean over several."""
+        classes = len(self.model.classes)
+        mean = sampled.sum(axis=0)[:, 0] / len(sampled)
+        if mean[classes + VERDICTS.index(NOISE)] > 0.5:
+            return self.noise
+        # The chance that it is none of the classes goes to another one in each draw, and evenly to all in their mean.
+        # So it lowers the confidence, and raises the mutual information.
+        prior = self._prior if len(self._prior) == len(sampled) else prior_draws(len(sampled), classes)[:, :, None]
+        outside = sampled[:, classes:].sum(axis=(0, 1)) / len(sampled)
+        within = sampled[:, :classes] * ((1 - outside) / (sampled[:, :classes].sum(axis=1, keepdims=True) + TINY))
+        prediction = summarise(within + prior * outside, CLASSIFIED)
+        best = int(prediction.probabilities.argmax())
+        named = (
+            self._alike[best] @ mean >= self.model.calibration["least_confidence"]
+            and prediction.confidence[0] >= self._min_confidence
+        )
+        label = self.model.classes[best] if named else UNKNOWN
+        by_family = self._members @ prediction.probabilities[0]
+        family = self.families.index(family_of(label)) if named else by_family.argmax()
+        if named or by_family[family] > LEAST_FAMILY_CONFIDENCE:
+            return Verdict(label, prediction, self.families[family], min(float(by_family[family]), 1))
+        return Verdict(label, prediction)
 
     def _settle_fm(self, sampled: Floats, hertz: float) -> None:
         if hertz and not NARROW_FM_UP_TO < hertz < WIDE_FM_FROM:
@@ -54,29 +108,3 @@ class FieldModel:
             kept, dropped = (narrow, wide) if hertz <= NARROW_FM_UP_TO else (wide, narrow)
             sampled[:, kept] += sampled[:, dropped]
             sampled[:, dropped] = 0
-
-    def draw(self, observation: Observation, hertz: float) -> Floats:
-        """The probabilities of each Monte Carlo draw. `hertz` is the signal's bandwidth, or 0 if that is not known."""
-        base, features = self.network(observation.windows.view(np.float32))
-        row = fusion_input(base, features, np.array([len(base)]), observation.features[None])
-        sampled = self.head.sample(*self.fusion(row))
-        self._settle_fm(sampled, hertz)
-        return sampled
-
-    def decide(self, sampled: Floats) -> Verdict:
-        """From the draws of one look, or their mean over several."""
-        classes = len(self.model.classes)
-        mean = sampled.mean(axis=0)[:, 0]
-        if mean[classes + VERDICTS.index(NOISE)] > 0.5:
-            return self.noise
-        # The chance that it is none of the classes is shared among them all, so that it lowers the confidence.
-        prediction = summarise(
-            sampled[:, :classes] + sampled[:, classes:].sum(axis=1, keepdims=True) / classes, np.array([True])
-        )
-        named = mean.argmax() < classes and prediction.confidence[0] >= self.least_confidence
-        label = self.model.classes[mean.argmax()] if named else UNKNOWN
-        by_family = self._members @ prediction.probabilities[0]
-        family = self.families.index(family_of(label)) if named else by_family.argmax()
-        if named or by_family[family] > LEAST_FAMILY_CONFIDENCE:
-            return Verdict(label, prediction, self.families[family], min(float(by_family[family]), 1))
-        return Verdict(label, prediction)

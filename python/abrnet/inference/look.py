@@ -10,7 +10,7 @@ from abrnet.estimate import estimate
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.report import Verdict
 from abrnet.inference.uncertainty import Floats
-from abrnet.labels import NOISE
+from abrnet.labels import NOISE, WINDOW
 from abrnet.recognise.band import MeasuredBand
 from abrnet.recognise.observation import observe
 from abrnet.signals.extract import Extract
@@ -49,7 +49,7 @@ def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:
     power, noise = prominence + at_dc * abs(band.dc) ** 2, band.noise
     if width > FILLING:
         noise = min(noise, float(band.profile(-0.5, 0.5, 32).min()) * band.width)
-    windows = len(observation.windows)
+    windows = len(observation.signal.samples) // WINDOW or 1
     look = Look(extract.start, extract.stop, draws, verdict, windows, offset, width, power, noise, at_dc, prominence)
     if verdict.label == NOISE:
         return look

@@ -40,8 +40,8 @@ def load_model(name_or_path: str | PathLike[str]) -> Model:
     try:
         header["classes"] = tuple(header["classes"])
         model = Model(**header, arrays=arrays)
-        needed = {"window": ["network"], "field": ["network", "fusion"]}[model.mode]
-        for name in ["posterior/mean", "posterior/spread", *(f"graph/{graph}" for graph in needed)]:
+        needed = {"window": [], "field": ["fusion/centre"]}[model.mode]
+        for name in ["posterior/mean", "posterior/spread", "graph/network", *needed]:
             model.arrays[name]
     except (KeyError, TypeError) as error:
         raise FileError(path, f"the model is incomplete ({error})") from error

@@ -1,6 +1,8 @@
 """Measure a signal's band again in its extract, so that a loose box does no harm."""
 
+import math
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,15 +44,23 @@ class MeasuredBand:
     def profile(self, low: float, high: float, cells: int) -> NDArray[np.float64]:
         """The mean density in each of `cells` equal steps from `low` to `high`."""
         size = len(self.density)
-        edges = (np.linspace(low, high, cells + 1) + 0.5) * size + 0.5
+        edges = np.arange(cells + 1) * ((high - low) / cells * size) + ((low + 0.5) * size + 0.5)
         turns, bins = np.divmod(edges, size)
-        running = np.concatenate([[0], np.cumsum(self.density)])
-        return np.diff(turns * running[-1] + np.interp(bins, np.arange(size + 1), running)) / np.diff(edges)
+        whole, running = np.minimum(bins.astype(np.intp), size - 1), self.density.cumsum()
+        sums = turns * running[-1] + running[whole] - (whole + 1 - bins) * self.density[whole]
+        return (sums[1:] - sums[:-1]) / (edges[1] - edges[0])
+
+
+@cache
+def _bins(size: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Their frequencies, and the gain at each of the filter that made an extract."""
+    frequencies = np.arange(size) / size - 0.5
+    return frequencies, droop(frequencies)
 
 
 def _without_dc(extract: Extract) -> tuple[Samples, complex]:
     if extract.factor == 1:
-        dc = extract.samples.mean()
+        dc = extract.samples.sum() / np.float32(len(extract.samples))
         return extract.samples - dc, complex(dc)
     place = -extract.centre * extract.factor
     if abs(place) > DC_REACH:
@@ -64,7 +74,7 @@ def _occupied(excess: NDArray[np.float64], noise: float, frames: float) -> slice
     """From the first bin that holds more than noise to the last."""
     span = max(len(excess) // 16, 1) | 1
     smooth = ndimage.uniform_filter1d(excess, span, mode="nearest")
-    body = np.sort(excess)[:-LINE_BINS].mean() if len(excess) > 2 * LINE_BINS else 0
+    body = np.sort(excess)[:-LINE_BINS].sum() / (len(excess) - LINE_BINS) if len(excess) > 2 * LINE_BINS else 0
     by_chance = noise * (chance_ratio(frames * max(span / 2, 1), 3) - 1)
     bins = np.flatnonzero(smooth > min(max(EDGE_LEVEL * body, by_chance), smooth.max() / 2))
     return slice(max(bins[0] - 1, 0), bins[-1] + 2) if len(bins) else slice(0, len(excess))
@@ -72,14 +82,17 @@ def _occupied(excess: NDArray[np.float64], noise: float, frames: float) -> slice
 
 def measure_band(extract: Extract) -> MeasuredBand:
     samples, dc = _without_dc(extract)
-    size = int(np.clip(2 ** int(np.log2(len(samples) / LEAST_FRAMES + 1)), LEAST_SIZE, MOST_SIZE))
+    size = min(max(2 ** int(math.log2(len(samples) / LEAST_FRAMES + 1)), LEAST_SIZE), MOST_SIZE)
     padded = np.pad(samples, (0, size - len(samples))) if len(samples) < size else samples
     spectra = spectra_of(spread_frames(padded, size, MOST_ANALYSED // size))
     middle = round(extract.offset * size)
-    density = np.roll(power_of(spectra).mean(axis=0, dtype=np.float64), -middle)
-    frequencies = (np.arange(size) + middle) / size - 0.5 - extract.offset
+    frequencies, gains = _bins(size)
+    density = power_of(spectra).sum(axis=0).astype(np.float64) / len(spectra)
     if extract.factor > 1:
-        density /= droop(frequencies)
+        density /= gains
+    else:
+        density = np.concatenate([density[middle:], density[:middle]])
+        frequencies = frequencies + (middle / size - extract.offset)
     # float32 leaves a rounding floor, which a noise-free signal must not show as structure.
     density += 1e-9 * max(density.max(), 1e-25)
 

@@ -2,28 +2,29 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
-
 from abrnet.dsp import Samples
-from abrnet.dsp.windows import unit_power
 from abrnet.recognise.band import MeasuredBand
-from abrnet.recognise.features import gather_features, on_air
-from abrnet.recognise.tuner import FrontEnd, Tuned, cut_windows, tune
+from abrnet.recognise.features.tuned_signal import TunedSignal
+from abrnet.recognise.front_end import FrontEnd
+from abrnet.recognise.tuner import Tuned, tune
+from abrnet.recognise.views import view_windows
 from abrnet.signals.extract import Extract
 
 
 @dataclass
 class Observation:
     tuned: Tuned
-    windows: Samples  # of unit power
-    features: NDArray[np.float32]
-    on_share: float  # of the tuned samples, between the silences before and after a burst
+    windows: Samples  # of every view in turn
+    counts: list[int]  # of each view's windows
+    signal: TunedSignal  # on which features are measured, as they are needed
+
+    @property
+    def on_share(self) -> float:
+        """Of the tuned samples, between the silences before and after a burst."""
+        return len(self.signal.samples) / len(self.signal.whole)
 
 
 def observe(extract: Extract, band: MeasuredBand, front_end: FrontEnd) -> Observation:
     tuned = tune(extract, band, front_end)
-    windows, _ = unit_power(cut_windows(tuned.samples, front_end.max_windows))
-    active = on_air(tuned.samples)
-    features = gather_features(tuned.samples, active, extract, band, front_end.occupancy)
-    return Observation(tuned, windows, features, len(tuned.samples[active]) / len(tuned.samples))
+    signal = TunedSignal(tuned.samples, front_end.occupancy, extract, band)
+    return Observation(tuned, *view_windows(signal.whole, front_end.views), signal)

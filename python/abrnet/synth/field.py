@@ -10,12 +10,13 @@ from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import power_of
 from abrnet.synth import channel, receiver, traffic
 from abrnet.synth.chance import Generator, decibels, happens, log_uniform
-from abrnet.synth.filters import filtered, low_pass, normalised
+from abrnet.synth.filters import Signal, filtered, low_pass, normalised
 from abrnet.synth.shapes import white_noise
 from abrnet.synth.transmitters import Form, random_form, send, transmit
 
 RECIPE = "field-generated"
 EMPTY_SHARE = 0.12  # of the scenes
+WEAKEST_CARRIER = 0.032  # of all the noise; a weaker bare line is a spur
 
 
 @dataclass
@@ -31,7 +32,11 @@ class Scene:
     samples: Samples
     emitters: list[Emitter]
     sample_rate: float  # 0 where the receiver does not say
-    overdriven: bool = False
+    overdriven: bool
+    noise: Signal  # its density at `receiver.FREQUENCIES`, leaving aside what the converter adds
+
+    def noise_at(self, frequency: float) -> float:
+        return float(np.interp(frequency, receiver.FREQUENCIES, self.noise))
 
 
 def place(rng: Generator, signal: Samples, centre: float, power: float) -> Samples:
@@ -64,13 +69,13 @@ def _emitter(
     if real:
         spread = log_uniform(rng, 1, 20) if label == "OFDM" else 1.5
         signal = channel.propagate(rng, signal, min(width, 100 / count) if label == "CW" else width, spread)
-    power = max(snr * width, 0.05) if label == "CW" else snr * width
+    power = max(snr * width, WEAKEST_CARRIER * decibels(rng, 0, 6)) if label == "CW" else snr * width
     return Emitter(label, place(rng, normalised(signal), centre, power * (on_air.mean() if bursty else 1)), *band)
 
 
-def _random_snr(rng: Generator) -> float:
-    low, high = [(-2, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.06, 0.38, 0.44, 0.12])]
-    return decibels(rng, low, high)
+def _random_snr(rng: Generator, form: Form) -> float:
+    low, high = [(-2, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.05, 0.39, 0.44, 0.12])]
+    return decibels(rng, low, high) if low >= form.least_snr_db else decibels(rng, form.least_snr_db, 35)
 
 
 def _neighbours(rng: Generator, main: Emitter, snr: float, real: bool) -> list[Emitter]:
@@ -91,17 +96,18 @@ def _random_size(rng: Generator, form: Form) -> tuple[int, float]:
         width = rng.uniform(0.3, 0.95)
     else:
         width = log_uniform(rng, 0.003, 0.04) if happens(rng, 0.12) else log_uniform(rng, 0.04, 0.4)
-    cycles = log_uniform(rng, *(form.cycles or ((130, 1500) if happens(rng, 0.35) else (1200, 9000))))
+    cycles = log_uniform(rng, *(form.cycles or ((90, 1500) if happens(rng, 0.35) else (1200, 9000))))
     longest = 70_000 if form.cycles or happens(rng, 0.15) else 36_000
     return fft.next_fast_len(int(np.clip(cycles / width, 600, longest))), width
 
 
-def _received(rng: Generator, samples: Samples, emitters: list[Emitter], overdriven: bool) -> Samples:
-    power = float(power_of(samples).mean())
+def _receive(rng: Generator, scene: Scene) -> None:
+    samples, power = scene.samples, float(power_of(scene.samples).mean())
     if happens(rng, 0.7):
-        edges = [e.centre + side * e.width / 2 for e in emitters for side in (-1, 1)] or [0]
-        samples = receiver.shape(samples, receiver.passband(rng, min(edges), max(edges)))
-    return receiver.digitise(rng, samples + receiver.clutter(rng, len(samples), power), overdriven)
+        edges = [e.centre + side * e.width / 2 for e in scene.emitters for side in (-1, 1)] or [0]
+        gain = receiver.passband(rng, min(edges), max(edges))
+        samples, scene.noise = receiver.shape(samples, gain), np.square(gain)
+    scene.samples = receiver.digitise(rng, samples + receiver.clutter(rng, len(samples), power), scene.overdriven)
 
 
 def random_scene(rng: Generator, label: str | None = None, snr: float | None = None) -> Scene:
@@ -111,7 +117,7 @@ def random_scene(rng: Generator, label: str | None = None, snr: float | None = N
     label, form = random_form(rng, "OFDM" if empty and happens(rng, 0.5) else label)
     count, width = _random_size(rng, form)
     overdriven = not empty and happens(rng, form.overdrives)
-    snr = snr or (decibels(rng, 25, 65) if overdriven else _random_snr(rng))
+    snr = snr or (decibels(rng, 25, 65) if overdriven else _random_snr(rng, form))
     real = overdriven or happens(rng, 0.95 if empty else 0.6)
     reach = 0.5 - width / 2
     near = min(reach, width * log_uniform(rng, 1e-3, 1)) * rng.choice([-1, 1])
@@ -123,10 +129,12 @@ def random_scene(rng: Generator, label: str | None = None, snr: float | None = N
     if emitters and width < 0.4 and not overdriven and happens(rng, 0.15):
         emitters = _neighbours(rng, emitters[0], snr, real)
     samples = sum((e.samples for e in emitters), white_noise(rng, count))
-    if real:
-        samples = _received(rng, samples, emitters, overdriven)
     told = len(emitters) < 2 and happens(rng, 0.65)
-    return Scene(samples, emitters, told * log_uniform(rng, *form.hertz) / width, overdriven)
+    rate = told * log_uniform(rng, *form.hertz) / width
+    scene = Scene(samples, emitters, rate, overdriven, np.ones(len(receiver.FREQUENCIES)))
+    if real:
+        _receive(rng, scene)
+    return scene
 
 
 def example_signal(

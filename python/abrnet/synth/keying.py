@@ -49,7 +49,7 @@ def _cheap_oscillator(rng: Generator, envelope: Signal, rate: float) -> Signal:
     if happens(rng, 0.55):
         frequency += rng.choice([-1, 1]) * log_uniform(rng, 0.1, 15) * np.exp(-age / log_uniform(rng, 0.05, 3))
     if happens(rng, 0.3):
-        frequency += log_uniform(rng, 0.05, 8) * wander(rng, len(envelope), log_uniform(rng, 0.3, 4))
+        frequency += log_uniform(rng, 0.05, 30) * wander(rng, len(envelope), log_uniform(rng, 0.3, 4))
     phase = 2 * np.pi * np.cumsum(np.clip(frequency * rate, -0.15, 0.15))
     if happens(rng, 0.5):
         phase += rng.uniform(0, 2 * np.pi, starts.sum() + 1)[np.cumsum(starts)]

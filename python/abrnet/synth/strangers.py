@@ -16,11 +16,15 @@ Transmitter = Callable[[Generator, int, float], Signal]
 
 
 def odd_constellation(rng: Generator) -> Signal:
-    style = rng.choice(["psk", "pam", "grid", "thinned", "scattered", "loose"], p=[0.12, 0.1, 0.16, 0.12, 0.2, 0.3])
+    styles = {"psk": 0.14, "pam": 0.12, "rings": 0.22, "grid": 0.12, "thinned": 0.08, "scattered": 0.12, "loose": 0.2}
+    style = rng.choice(list(styles), p=list(styles.values()))
     if style == "psk":
-        return circle(rng.choice([3, 5, 6]))
+        return circle(rng.choice([3, 5, 6, 9, 10, 11]))
     if style == "pam":
-        return levels(rng.choice([3, 5]))
+        return levels(rng.choice([3, 5, 7]))
+    if style == "rings":  # of counts that no class has, nor any stranger that is held out
+        radii = np.cumsum(rng.uniform(0.6, 1.6, rng.integers(2, 5)))
+        return rings([round(radius * rng.uniform(1, 3)) * 2 + 1 for radius in radii], radii.tolist())
     if style == "grid":
         return (levels(rng.integers(2, 6))[:, None] + 1j * levels(rng.choice([3, 5]))).ravel()
     if style == "thinned":
@@ -35,7 +39,7 @@ def odd_constellation(rng: Generator) -> Signal:
     return points - points.mean()
 
 
-def _odd_linear(rng: Generator, count: int, width: float) -> Signal:
+def odd_linear(rng: Generator, count: int, width: float) -> Signal:
     return digital.linear(rng, count, width, odd_constellation(rng))
 
 
@@ -73,8 +77,8 @@ def _parallel_carriers(rng: Generator, count: int, width: float) -> Signal:
 
 
 def stranger(rng: Generator, count: int, width: float) -> Signal:
-    kinds = [_odd_linear, _three_tones, _phase_modulation, _vestigial_sideband, _mixed_modulation, _parallel_carriers]
-    return kinds[rng.choice(len(kinds), p=[0.55, 0.1, 0.15, 0.06, 0.07, 0.07])](rng, count, width)
+    kinds = [_three_tones, _phase_modulation, _vestigial_sideband, _mixed_modulation, _parallel_carriers]
+    return kinds[rng.choice(len(kinds), p=[0.22, 0.32, 0.14, 0.16, 0.16])](rng, count, width)
 
 
 def _four_level_fsk_with_ask(rng: Generator, count: int, width: float) -> Signal:

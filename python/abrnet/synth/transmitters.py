@@ -11,7 +11,7 @@ from abrnet.labels import UNKNOWN
 from abrnet.synth import analogue, digital, keying, multicarrier, traffic
 from abrnet.synth.chance import Generator
 from abrnet.synth.filters import normalised, resampled
-from abrnet.synth.strangers import Transmitter, stranger
+from abrnet.synth.strangers import Transmitter, odd_linear, stranger
 
 WIDEST_DIRECT = 0.25  # wider signals are made oversampled, so that their skirts do not alias
 
@@ -25,6 +25,7 @@ class Form:
     slots: float = 0  # in time-division slots
     overdrives: float = 0  # so near that it drives the receiver far past full scale
     wide: float = 0.2  # fills much of the receiver's band
+    least_snr_db: float = -np.inf  # below which it could not be told from a class, and would only blur that
     cycles: tuple[float, float] | None = None  # the range of its duration times its bandwidth, if not the usual
 
 
@@ -92,7 +93,7 @@ FORMS: dict[str, list[Form]] = {
         Form(0.6, analogue.carrier, overdrives=0.06),
         Form(0.3, analogue.drifting_carrier, (20, 3e3), bursts=0, wide=0),
     ],
-    UNKNOWN: [Form(2.6, stranger)],
+    UNKNOWN: [Form(1.1, stranger, least_snr_db=5), Form(1.7, odd_linear, least_snr_db=15)],
 }
 
 

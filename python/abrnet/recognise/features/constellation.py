@@ -6,16 +6,14 @@ from scipy import fft, ndimage
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import power_of
+from abrnet.recognise.features.statistics import Features, folded_grid, histogram, log, unit
+from abrnet.recognise.features.tuned_signal import TunedSignal
 
 MAX_SYMBOLS = 4096
 UPSAMPLING = 3
 EQUALISER_TAPS = 9  # half a symbol apart
 EQUALISER_ROUNDS = 5
 TRACKED_SYMBOLS = 384
-
-
-def _unit(values: Samples) -> Samples:
-    return values / np.float32(np.sqrt(power_of(values).mean()) + 1e-20)
 
 
 def strongest_tone(values: Samples, low: float = -0.5, high: float = 0.5) -> tuple[float, float]:
@@ -44,19 +42,19 @@ def _half_symbols(spectrum: Samples, length: int, occupancy: float) -> tuple[Sam
     times = (first + np.arange(2 * min(MAX_SYMBOLS, int(length * rate) - 1)) / 2) / rate * UPSAMPLING
     index = times.astype(int)
     before, after = fine.take(index, mode="wrap"), fine.take(index + 1, mode="wrap")
-    return _unit(before + (after - before) * (times - index).astype(np.float32)), rate, strength
+    return unit(before + (after - before) * (times - index).astype(np.float32)), rate, strength
 
 
 def _equalise(half_symbols: Samples) -> Samples:
     """Least-squares steps towards a steadier modulus, which undo echoes and a mistuned matched filter."""
     padded = np.pad(half_symbols, EQUALISER_TAPS // 2)
     taps = np.ascontiguousarray(np.lib.stride_tricks.sliding_window_view(padded, EQUALISER_TAPS)[::2])
-    symbols, adjoint = _unit(half_symbols[::2]), taps.conj().T
+    symbols, adjoint = unit(half_symbols[::2]), taps.conj().T
     if len(symbols) < 32 * EQUALISER_TAPS:
         return symbols
     solve = np.linalg.inv(adjoint @ taps + np.eye(EQUALISER_TAPS) * 1e-3 * len(taps)).astype(np.complex64)
     for _ in range(EQUALISER_ROUNDS):
-        symbols = _unit(taps @ (solve @ (adjoint @ (symbols * (2.6 - np.minimum(power_of(symbols), 4))))))
+        symbols = unit(taps @ (solve @ (adjoint @ (symbols * (2.6 - np.minimum(power_of(symbols), 4))))))
     return symbols
 
 
@@ -73,3 +71,23 @@ def recover_symbols(spectrum: Samples, length: int, occupancy: float) -> tuple[S
     """From the spectrum of `length` tuned samples: symbols of unit power, and the clock's rate and strength."""
     half_symbols, rate, strength = _half_symbols(spectrum, length, occupancy)
     return _lock_carrier(_equalise(half_symbols)), rate, strength
+
+
+def constellation(signal: TunedSignal) -> Features:
+    symbols, rate, strength = recover_symbols(signal.spectrum, len(signal.samples), signal.occupancy)
+    power, axes = power_of(symbols), np.abs(symbols.view(np.float32))
+    squared = np.square(symbols)
+    fourth = np.square(squared)
+    eighth = np.square(fourth / (power * power + 0.1))
+    moments = [abs(squared.mean()), fourth.mean().real, (fourth * power).mean().real, eighth.mean().real]
+    return {
+        "symbol rate": rate / signal.occupancy,
+        "clock strength": log(strength),
+        "symbols": log(len(symbols)),
+        "moments of the power": np.minimum([np.mean(power**2), np.mean(power**3) / 3], 4),
+        "moments": np.clip(moments, -4, 4),
+        "line heights": [log(strongest_tone(raised)[1]) for raised in (squared, fourth, eighth)],
+        "amplitudes": histogram(np.sqrt(power), 0, 2, 20),
+        "axes": histogram(axes, 0, 1.6, 24),
+        "grid": folded_grid(axes),
+    }

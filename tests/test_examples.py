@@ -1,12 +1,14 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pytest
 import sigmf
 import yaml
@@ -14,10 +16,13 @@ import yaml
 from abrnet.labels import RADIOML_CLASSES
 from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
+from keyed_signals import fsk
+from scenes import at_snr, noise, remote_control, shifted
 from soapy_radio import Emitter
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
+PAYLOAD = "c3a5196e5b47d28c9a31e6b2"
 
 
 @pytest.fixture(scope="module")
@@ -114,6 +119,22 @@ def test_the_air_to_bits_example_prints_every_payload(compiled):
             program.terminate()
     sent = [re.fullmatch(r"b'Burst (\d), sent at [-+][\d.]+ kHz and \d+ Bd'\n", payload) for payload in payloads]
     assert [match and match[1] for match in sent] == ["1", "2", "3", "4"], payloads
+
+
+@pytest.mark.skipif(not shutil.which("rtl_433"), reason="needs rtl_433")
+def test_rtl_433_reads_the_extracts_of_two_bursts_that_overlap(tmp_path):
+    bits = np.unpackbits(np.frombuffer(bytes.fromhex(f"aaaaaaaa2dd4{PAYLOAD}aa"), np.uint8)).astype(int)
+    samples, pulses = noise(400_000), remote_control(400, -0.2, 25)
+    samples[100_000:][: len(pulses)] += pulses
+    samples[120_000:][: 100 * len(bits)] += shifted(at_snr(fsk(2 * bits - 1, 2, None, 100), 0.05, 25), 0.3)
+    (0.01 * samples).tofile(path := tmp_path / "ook_fsk.cf32")
+    assert main(["classify", str(path), "--sample-rate", "1M", "--extract", str(tmp_path / "out")]) == 0
+    decoders = ["-X", "n=keyed,m=FSK_PCM,s=100,l=100,r=2000", "-X", "n=pulsed,m=OOK_PWM,s=400,l=1200,r=3000"]
+    printed = run(ROOT / "examples/to_rtl_433.py", *tmp_path.glob("out/*-meta"), "--", "-R0", "-Fjson", *decoders)
+    rows = [(found["model"], found["rows"][0]) for found in map(json.loads, printed.splitlines())]
+    read = {(model, f"{int(row['data'], 16):0{4 * len(row['data'])}b}") for model, row in rows}
+    assert any(model == "keyed" and f"{int(PAYLOAD, 16):b}" in row for model, row in read)
+    assert ("pulsed", "".join("01"[int(slot == 0)] for slot in pulses[600::1600])) in read
 
 
 def test_the_numpy_example():

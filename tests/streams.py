@@ -10,8 +10,6 @@ import pytest
 from abrnet.inference.results import as_dicts
 from abrnet.synth.radioml import regenerated_dataset
 
-EXACT = ("label", "true_label", "model", "classes")
-
 
 @cache
 def clean_frames(label, count=40):
@@ -67,4 +65,6 @@ def assert_same(results, expected, tolerance=1e-5):
     for result, wanted in zip(results, expected, strict=True):
         assert result.keys() == wanted.keys()
         for key, value in wanted.items():
-            assert result[key] == (value if key in EXACT else pytest.approx(value, rel=0, abs=tolerance)), key
+            assert result[key] == (
+                value if isinstance(value, str) or key == "classes" else pytest.approx(value, rel=0, abs=tolerance)
+            ), key

@@ -6,7 +6,7 @@ from abrnet.dsp.spectrum import wrap
 from abrnet.inference.evidence import Evidence
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look, look_at
-from abrnet.labels import NOISE
+from abrnet.labels import NOISE, UNKNOWN
 from abrnet.recognise.band import measure_band
 from abrnet.signals.baseband import Baseband
 from abrnet.signals.extract import Extractor
@@ -18,6 +18,7 @@ FULL_SYMBOLS, FULL_SECONDS = 2000, 2.0  # a look is complete with either; until 
 LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
 LONGEST_WAIT = 4  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
+LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
 
 
@@ -91,7 +92,8 @@ class Transmission:
             if now < self._next_look:
                 return
         look = look_at(self._model, extract, band)
-        if look.verdict.label == NOISE:
+        is_faint = look.verdict.label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
+        if look.verdict.label == NOISE or (is_faint and self.evidence is None):
             self._noise_looks, self._seen = self._noise_looks + 1, stop
             if self.evidence is None or self._noise_looks >= NOISE_LOOKS:
                 self._tracker.dismiss(track)

@@ -57,6 +57,7 @@ class Band:
     carrier: float = 0.0  # the power of a line that has much of the whole
     is_line: bool = False
     core: float = 1.0  # its width, which for a signal with no carrier is the band's
+    is_sweeping: bool = False
     spacing: float = 0.0  # of its lines, if it is a comb that reaches out of view
     skirt: Skirt | None = None
     centre: float = field(init=False)

@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import FLAT, margin_of
+from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.tape import Tape
 from abrnet.signals.track import Track
@@ -87,6 +90,10 @@ class Extractor:
         stop = max(min(stop, tape.stop) // factor * factor, start + factor)
         centre = wrap(band.centre)
         samples = tape.read(start, stop) if factor == 1 else tape.tune(start, stop, band.centre, factor)
+        if track.slope:
+            samples = samples * phasor(
+                -np.pi * track.slope * np.arange(start - track.stop, stop - track.stop, factor) ** 2.0
+            )
 
         def relative(low: float, high: float) -> tuple[float, float]:
             middle = wrap((low + high) / 2 - centre)

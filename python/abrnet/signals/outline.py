@@ -16,7 +16,7 @@ from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Densities, Spectrogram
 from abrnet.signals.tape import Tape
 
-PASSES = 6  # nearly every box has settled after two
+PASSES = 8  # nearly every box has settled after two
 BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap to a neighbour
 FINEST_SHARE = 1 / 8  # of a band; what seems its carrier may be a narrow signal, and is resolved so far
 LEAST_PULSES, KEYED = 3, 0.1  # a carrier that falls so often, to this share of its power, is keyed
@@ -30,6 +30,9 @@ SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would no
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
 CLICK_RATIO = 3  # times the usual frame's level
 UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its outline
+SWEPT = 0.3  # of a band; the mean frequency of one sweep moves by two thirds
+SWEEP_HANG = 3  # times its length so far, within which a sweep comes round again
+DC_CROSSING = 384  # samples for which a slow sweep is lost in the notch that takes out the receiver's DC
 FELT = 0.1  # of the floor; a skirt that adds less is left out
 
 
@@ -46,7 +49,9 @@ class Outliner:
     search: Search
 
     def hang(self, band: Band) -> int:
-        return self.plan.hang(band.symbol_rate, band.width) if self.search.hang is None else self.search.hang
+        if self.search.hang is not None:
+            return self.search.hang
+        return max(self.plan.hang(band.symbol_rate, band.width), DC_CROSSING * (band.low < 0 < band.high))
 
     def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], before: Box | None = None) -> Box | None:
         """`others` are the signals that are known. `before` is the outline so far, if there is one."""
@@ -77,6 +82,12 @@ class Outliner:
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
             settled = moved < SETTLED * (timed.stop - timed.start) and self._size(timed, size, 0.75) == size
             found = box = timed
+            if measured.is_sweeping:
+                found.hang = max(found.hang, min(SWEEP_HANG * (found.stop - found.start), 2 * self.plan.step))
+                wider = replace(measured, low=measured.low - measured.width, high=measured.high + measured.width)
+                whole = self.extent(wider, found.hang, seed, others, found) if wider.width < 1 else None
+                if whole and whole.stop - whole.start > (1 + SETTLED) * (found.stop - found.start):
+                    box, settled, is_joined = whole, False, False
             if settled:
                 break
         return found
@@ -163,6 +174,7 @@ class Outliner:
                 band = wide_band(level, band.low, band.high)
         if band is None:
             return None
+        band.is_sweeping = _is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
         band.spacing, turns = band.spacing or guess.spacing, round(band.centre)
         return replace(band, low=band.low - turns, high=band.high - turns) if turns else band
 
@@ -196,6 +208,13 @@ def _are_clicks(frames: Densities, own_bins: NDArray[np.int64]) -> NDArray[np.bo
     if is_loud.any():
         is_loud &= whole > 2 * frames[:, own_bins] @ whitening[own_bins] / len(own_bins)
     return is_loud
+
+
+def _is_sweeping(frames: Densities) -> bool:
+    """Whether the power lies elsewhere in the last frames than in the first, so that the box may hold part of a sweep."""
+    third, bins = max(len(frames) // 3, 1), frames.shape[1]
+    early, late = (np.ones(third, np.float32) @ part + 1e-30 for part in (frames[:third], frames[-third:]))
+    return bool(abs(np.arange(bins) @ (late / late.sum() - early / early.sum())) > SWEPT * bins)
 
 
 def _is_keyed(tone: Densities) -> bool:

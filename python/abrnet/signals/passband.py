@@ -33,10 +33,11 @@ class Passband:
             self._quiet = floor
         return now >= self.checked + self._wait or floor.power > RISE * quiet.power
 
-    def candidate(self, floor: Floor) -> tuple[Box, Seed] | None:
+    def candidate(self, floor: Floor, since: int) -> tuple[Box, Seed] | None:
+        """`since` is where the last signal that outweighed the floor ended."""
         outliner, plan, now = self._outliner, self._outliner.plan, self._outliner.tape.stop
         before = self._quiet if self._quiet and floor.power > RISE * self._quiet.power else None
-        earliest = max(0 if before else self.checked, outliner.tape.start)
+        earliest = max(0 if before else self.checked, outliner.tape.start, since)
         self._quiet, self.checked = floor, now
         self._wait = min(max(2 * self._wait, 2 * plan.interval), LONGEST_WAIT * plan.interval)
 
@@ -50,7 +51,7 @@ class Passband:
         noise = before.within(band.low, band.high) if before else min(band.noise, band.peak / FLATTENED)
         seed = Seed(max(floor.start, now - plan.step), now, band.centre, band.width / 2, band.peak)
         box = outliner.extent(replace(band, noise=noise), outliner.hang(band), seed, [])
-        if box is None or now - box.start < LEAST_HEARD * (now - floor.start):
+        if box is None or box.stop - max(box.start, earliest) < LEAST_HEARD * (now - floor.start):
             return None
         box.start = max(box.start, earliest)
         return box, seed

@@ -19,6 +19,7 @@ REFIT_SYMBOLS = 64  # at the least between two measurements of the band
 REFIT_SECONDS = 0.1
 DRIFT_ROOM = 0.3  # of its width, by which a band may move between two measurements
 LEAST_DRIFT = 0.02  # of its width; less is the measurement's scatter
+SLOPE_WEIGHT = 0.25  # of each new measurement of the drift
 LEVEL_WEIGHT = 0.3  # of each new measurement of the power, so that the gate follows a slow fade
 
 
@@ -30,6 +31,7 @@ class Track(Box):
     is_passband: bool = False  # the raised part of the floor itself: the receiver's noise, or a signal that fills it
     is_muted: bool = False  # followed only so that it is not found again
     drift: float = 0.0  # by which the band has moved since the start
+    _slope: float = 0.0  # of the drift, for each sample
     _refitted: int = 0
     _gate: Gate | None = None
 
@@ -46,6 +48,11 @@ class Track(Box):
             self.stop = max(self.stop, stop)
         self.is_open = self.stop + pause + gate.size > now
         self._gate = None if holes else gate
+
+    @property
+    def slope(self) -> float:
+        """By how much its frequency changes in each sample, once it has clearly drifted."""
+        return self._slope * (abs(self.drift) > DRIFT_ROOM * self.band.width)
 
     def close(self, end: int) -> None:
         """The stream ends here. A signal that was still on reaches to its end."""
@@ -95,6 +102,7 @@ class Track(Box):
                 shift = float(np.median([lower - band.low, upper - band.high, 0]))
             shift *= abs(shift) > LEAST_DRIFT * band.width
         self.drift += shift
+        self._slope += SLOPE_WEIGHT * (shift / (self.stop - start) - self._slope)
         power = band.power + LEVEL_WEIGHT * (power - band.power)
         carrier = band.carrier * power / band.power
         self.set_band(

@@ -33,6 +33,7 @@ WARM_UP = 2**12  # samples before the first search
 LEAST_SYMBOLS = 24  # a shorter signal is a click
 SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second, so that its tones can be joined
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
+LEAST_WIDE_SNR = 2.5  # a smaller rise of the whole floor is the receiver's gain, or a distant spark
 DC_HERTZ, DC_SHARE = 1000, 0.001  # what lies wholly within both of DC is the receiver's hum and drift
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
 
@@ -86,8 +87,9 @@ class Tracker:
             return
         self.floor = floor = Floor.of(self.tape, self._spectrograms, max(now - max(self.plan.step, FLOOR_SAMPLES), 0))
         self._follow(floor)
-        is_clear = not any(track.is_open and track.band.width > WIDE for track in self.tracks + self._watched)
-        if is_clear and self._passband.is_due(floor, is_last) and (found := self._passband.candidate(floor)):
+        loud = [t for t in self.tracks + self._watched if t.band.width > WIDE or t.band.power > floor.power]
+        is_due = not any(track.is_open for track in loud) and self._passband.is_due(floor, is_last)
+        if is_due and (found := self._passband.candidate(floor, max((track.stop for track in loud), default=0))):
             self._admit(passband := self._new_track(*found, floor, is_passband=True))
             yield passband
         on_air = [track for track in self.tracks if track.is_open]
@@ -106,7 +108,7 @@ class Tracker:
             ripe = [track for track in self._watched if self._is_ripe(track)]
             if not ripe:
                 break
-            stale = [track for track in ripe if track.stop - track.outlined > GROWN * (track.stop - track.start)]
+            stale = [track for track in ripe if self._is_stale(track)]
             track = max(stale or ripe, key=lambda track: track.band.power)
             if stale:
                 self._reoutline(track)
@@ -151,7 +153,8 @@ class Tracker:
             track.follow(self._spectrograms, self.plan, on_air, now)
             if self._is_last:
                 track.close(now)
-        for track in on_air:
+        # A line may drift out of its few bins while it is still watched.
+        for track in on_air + [track for track in self._watched if track.band.is_line]:
             if track.is_open:
                 track.refit(self._spectrograms, self.plan, floor, on_air)
 
@@ -190,6 +193,13 @@ class Tracker:
         longest = min(self.plan.second, self.plan.memory - 4 * self.plan.step)
         patience = max(self.plan.patience, min(SYMBOLS_TO_DECIDE / track.band.width, longest))
         return not track.is_open or self.tape.stop - track.start >= patience
+
+    def _is_stale(self, track: Track) -> bool:
+        if abs(track.drift) > track.band.width / 2:
+            return False  # it has left its seed behind
+        if track.band.is_sweeping:
+            return track.outlined < self.tape.stop
+        return track.stop - track.outlined > GROWN * (track.stop - track.start)
 
     def _reoutline(self, track: Track) -> None:
         if box := self._outliner.outline(track.seed, track.floor, self._known(track.start, track), track):
@@ -263,6 +273,8 @@ class Tracker:
             return False
         if band.width < WIDE:
             return True
+        if band.width > 2 * WIDE and band.power < LEAST_WIDE_SNR * band.noise * band.width:
+            return False
         inside = sum(t.band.power for t in self.neighbours(track) if t.gap_to(band) < -t.band.width / 2)
         return inside < OUTWEIGHS * band.power
 

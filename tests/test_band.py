@@ -1,0 +1,135 @@
+"""Every transmission in a band is found once, with its own start, end and place, and nothing else is."""
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from bands import Air, ends, fsk, linear, lora, pulses, speech, swept
+from scenes import noise
+
+
+def test_bursts_beside_a_steady_signal():
+    air = Air(900_000).add(linear(900_000, 12), 0.21, 0.11, 30)
+    for start in range(60_000, 850_000, 170_000):
+        air.add(fsk(15_000, 40, 0.7, start), -0.3, 0.035, 14, start)
+    air.check(["PSK", "FSK"])
+
+
+@pytest.mark.parametrize(
+    ("rate", "per_symbol", "count"),
+    [(8e3, 80, 60_000), (48e3, 4, 40_000), (250e3, 2500, 1_000_000), (2.4e6, 2, 300_000), (60e6, 3000, 3_000_000)],
+)
+def test_slow_and_fast_signals_at_any_rate(rate, per_symbol, count):
+    width = 1.35 / per_symbol
+    Air(count, rate).add(linear(count, per_symbol), 0.3 * (1 - width) ** 3, width, 22).check(["PSK"])
+
+
+def test_a_row_of_carriers():
+    air = Air(500_000)
+    for offset, snr_db in (-0.41, 16), (-0.2, 33), (-0.07, 21), (0.13, 26), (0.33, 18), (0.36, 24):
+        air.add(np.ones(500_000), offset, 0.002, snr_db)
+    air.check(["CW"])
+
+
+@pytest.mark.parametrize("start", [0, 70_000])
+def test_sixty_four_channels_at_once(start):
+    air = Air(330_000)
+    for number in range(64):
+        air.add(linear(240_000, 150, number), (number - 31.5) * 0.0135, 0.009, 15 + number * 7 % 11, start)
+    if not start:
+        air.samples = air.samples[:240_000]
+    air.check(["PSK"])
+
+
+def test_am_stations_side_by_side():
+    air = Air(500_000, 250e3)
+    for number, snr_db in enumerate([35, 26, 38, 30, 27]):
+        air.add(1 + 0.8 * speech(500_000, 0.014, number), 0.04 * number - 0.11, 0.032, snr_db)
+    air.check(["AM"])
+
+
+def test_hundreds_of_bursts_a_second():
+    air = Air(240_000, 2e6)
+    for start in range(3000, 235_000, 4000):
+        air.add(fsk(1500, 5, 0.5, start), -0.15, 0.25, 18, start)
+    air.check(["FSK"])
+
+
+@pytest.mark.parametrize("shift", [-0.01, 0.03])
+def test_a_signal_that_drifts_by_several_widths(shift):
+    count = 1_500_000
+    air = Air(count, 250e3).add(linear(count, 200, order=2) * swept(np.linspace(-shift, shift, count) / 2), 0.1, 0.007)
+    (found,) = ends(air.samples, air.rate)
+    assert (found["label"], found["sample_count"]) == ("BPSK", count)
+
+
+def test_a_carrier_under_doppler():
+    count = 600_000
+    air = Air(count, 48e3).add(swept(np.linspace(0.04, -0.04, count)), 0.2, 0.002, 30)
+    assert [found["sample_count"] for found in ends(air.samples, air.rate)] == [count]
+
+
+@pytest.mark.parametrize(("index", "tones"), [(1, 2), (2, 2), (4, 2), (10, 2), (30, 2), (3, 4), (2, 8)])
+def test_the_tones_of_wide_fsk(index, tones):
+    width = (index * (tones - 1) + 1) / 200
+    Air(200_000).add(fsk(80_000, 200, index, tones=tones, smooth=0.05), 0.12, width, 22, 50_000).check(["FSK"])
+
+
+@pytest.mark.parametrize(("spreading", "width"), [(7, 0.125), (9, 0.125), (12, 0.125), (10, 0.0625), (12, 0.5)])
+def test_the_sweeps_of_a_chirp(spreading, width):
+    packet = lora(spreading, width)
+    Air(len(packet) + 150_000).add(packet, -0.1, width, 15, 83_000).check(["CHIRP"])
+
+
+@pytest.mark.parametrize("carrier", [0, 1], ids=["SSB", "AM"])
+def test_a_voice_with_pauses(carrier):
+    sound = speech(300_000, 3 / 48)
+    voice = 1 + 0.8 * sound if carrier else signal.hilbert(sound) * swept(np.full(len(sound), -1.5 / 48))
+    Air(400_000, 48e3).add(voice, -0.2, 0.06 * (1 + carrier), 24, 40_000).check(["AM"])
+
+
+@pytest.mark.parametrize("limit", [np.inf, 3], ids=["clean", "overdriven"])
+@pytest.mark.parametrize("offset", [0.31, -0.06])
+@pytest.mark.parametrize("slot", [30, 125])
+def test_the_pulses_of_a_remote_near_the_aerial(slot, offset, limit):
+    message = pulses(slot)
+    air = Air(len(message) + 80_000, 250e3).add(message, offset, 4 / slot, 35, 37_000)
+    air.samples = (np.clip(air.samples.view(np.float32), -limit, limit) / min(limit, 100)).view(np.complex64)
+    (found,) = air.check(["ASK"])
+    assert ("clipped" in found) == (limit < np.inf)
+
+
+def test_a_remote_that_keys_up_on_a_spur():
+    air = Air(250_000, 250e3).add(pulses(100), 0.2, 0.04, 35, 120_000)
+    air.samples += (0.04 * swept(np.full(250_000, 0.2005))).astype(np.complex64)
+    air.check(["ASK"])
+
+
+def test_a_message_that_repeats_is_not_a_row_of_carriers():
+    keyed = np.tile(np.random.default_rng(3).permutation([-0.04, 0.04] * 50).repeat(6), 400)
+    Air(len(keyed), 2e6).add(swept(keyed), 0.15, 0.25, 28).check(["FSK"])
+
+
+def test_the_sidelobes_of_hard_keying_hide_no_weak_neighbour():
+    air = Air(500_000).add(np.random.default_rng(1).choice([-1.0, 1.0], 12_500).repeat(40), 0.15, 0.05, 42)
+    air.add(fsk(150_000, 60, 0.6), -0.36, 0.025, 24, 200_000).check(["PSK", "FSK"])
+
+
+@pytest.mark.parametrize("start", [0, 100_000])
+def test_an_image_is_no_signal(start):
+    air = Air(400_000).add(linear(400_000 - 2 * start, 16), -0.27, 0.085, 48, start)
+    air.samples += np.float32(0.05) * air.samples.conj()
+    air.check(["PSK"])
+
+
+def test_the_harmonics_of_clipping_are_no_signals():
+    air = Air(300_000).add(fsk(120_000, 100, 0.8), 0.07, 0.018, 45, 90_000)
+    air.samples = (np.clip(air.samples.view(np.float32), -8, 8) / 8).view(np.complex64)
+    assert air.check(["FSK"])[0]["clipped"] > 0.9
+
+
+@pytest.mark.parametrize("edge", [0.3, 0.42, 0.48])
+def test_a_dc_spike_and_a_passband_are_no_signals(edge):
+    shaped = signal.lfilter(signal.firwin(41, 2 * edge), 1, noise(600_000)) + 0.03 * noise(600_000, 1)
+    drifting = 3 + np.linspace(0, 1, 600_000)
+    assert ends((shaped + drifting).astype(np.complex64), 2e6) == []

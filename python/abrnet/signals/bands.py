@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
+from abrnet.signals.comb import MOST_MISSING, comb_through
 from abrnet.signals.floor import Spectrum
-from abrnet.signals.lobes import FAINT_SIDEBANDS, LEAST_TEETH, Lobe, joined_to
+from abrnet.signals.lobes import FAINT_SIDEBANDS, Lobe, joined_to
 
 LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
 SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no valleys
@@ -27,6 +28,7 @@ CORE = 0.95  # of a signal's power, carrier and all
 EDGE_CLICKS = 0.15  # of one frame's power, which a bare carrier's start and end spill beside it
 TAILS = 1.0  # main lobes on each side; what lies further off is the splatter of hard keying
 FAR_STEPS = np.arange(1, 17) / 16  # of the way from the last measured distance to half the rate, in equal ratios
+UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its outline
 SKIRT_FROM = 0.5  # bandwidths from the centre
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
@@ -58,7 +60,7 @@ class Band:
     is_line: bool = False
     core: float = 1.0  # its width, which for a signal with no carrier is the band's
     is_sweeping: bool = False
-    spacing: float = 0.0  # of its lines, if it is a comb that reaches out of view
+    comb_size: int = 0  # if it is a comb, the longest frames in which all of it can be seen
     skirt: Skirt | None = None
     centre: float = field(init=False)
     width: float = field(init=False)
@@ -176,15 +178,15 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
         return None
     dc = (size // 2 - first_bin) % size + 0.5, spectrum.dc_power * size
     lobes = [lobe for lobe in lobes if lobe.power > 0]
-    group = joined_to(seed, lobes, size, dc)
+    group = joined_to(seed, lobes, dc)
+    if comb := comb_through(top, density, floor, size):
+        group += [lobe for lobe in lobes if comb.low < lobe.stop and lobe.start < comb.high and lobe not in group]
     if is_whole:
         group += [lobe for lobe in lobes if near.start < lobe.stop and lobe.start < near.stop and lobe not in group]
     band = _measured(group, spectrum, excess, raised)
-    if len(group) >= LEAST_TEETH and len(floor) < size:
-        lowest, highest = min(lobe.start for lobe in group), max(lobe.stop for lobe in group)
-        spacing = (highest - lowest) / len(group)
-        if min(lowest, len(floor) - highest) < spacing:
-            band.spacing = spacing / size
+    if comb:
+        is_in_view = min(comb.low, len(floor) - comb.high) > MOST_MISSING * comb.spacing or len(floor) == size
+        band.comb_size = size if is_in_view else int(UNRESOLVED * size / comb.spacing)
     return band
 
 

@@ -15,7 +15,6 @@ SUBORDINATE = 0.08  # of a signal's power; a lobe with less, as narrow as a side
 LINE_TWINS, HUMP_TWINS = 1.25, 2.0  # the most by which the powers of two sidebands differ
 SIDEBAND_SHARE = 0.4  # of a carrier's power, at the most, is in each sideband of AM
 TOOTH_BINS = 24  # a line's lobe is no wider, leakage and all
-LEAST_TEETH, COMB_SPACING = 5, 0.008  # lines, and share of the rate: a message that repeats, not a row of carriers
 
 
 class Lobe:
@@ -95,8 +94,8 @@ def _sidebands(lobes: list[Lobe], centre: float, carrier: float, only_lines: boo
     return found
 
 
-def _lines_of_a_tone(seed: Lobe, lines: list[Lobe], size: int) -> list[Lobe]:
-    """The evenly spaced lines of periodic modulation. A row of carriers is further apart, and not symmetric."""
+def _lines_of_a_tone(seed: Lobe, lines: list[Lobe]) -> list[Lobe]:
+    """The evenly spaced lines of modulation by a tone. A row of carriers is not symmetric."""
     away = np.array([line.centre - seed.centre for line in lines])
     for spacing in np.sort(np.abs(away))[1:3]:
         teeth = np.rint(away / spacing)
@@ -104,8 +103,6 @@ def _lines_of_a_tone(seed: Lobe, lines: list[Lobe], size: int) -> list[Lobe]:
         # Only as far as the comb goes on with no long break.
         runs = np.split(on_grid, np.flatnonzero(np.diff(teeth[on_grid]) > 4) + 1)
         comb = next([lines[index] for index in run] for run in runs if lines.index(seed) in run)
-        if len(comb) >= LEAST_TEETH and spacing < COMB_SPACING * size:
-            return comb
         powers = np.array([line.power for line in comb])
         middle = float(powers @ [line.centre for line in comb] / powers.sum())
         twinned = sum(below.power + above.power for below, above in _twins(comb, middle))
@@ -128,7 +125,7 @@ def _touches(inner: Lobe, outer: Lobe, width: float, power: float) -> bool:
     return gap <= 1 + TOUCHING * min(width, own)
 
 
-def joined_to(seed: Lobe, lobes: list[Lobe], size: int, dc: tuple[float, float]) -> list[Lobe]:
+def joined_to(seed: Lobe, lobes: list[Lobe], dc: tuple[float, float]) -> list[Lobe]:
     """The seed and the lobes that belong with it. `dc` is the place and power of a carrier that was taken out."""
     if len(lobes) == 1:
         return lobes
@@ -136,7 +133,7 @@ def joined_to(seed: Lobe, lobes: list[Lobe], size: int, dc: tuple[float, float])
     if seed.is_line:
         group += _sidebands(lobes, seed.centre, seed.power)
         if len(lines := [lobe for lobe in lobes if lobe.stop - lobe.start < TOOTH_BINS and lobe.is_line] or [seed]) > 2:
-            group += _lines_of_a_tone(seed, lines, size) if seed in lines else []
+            group += _lines_of_a_tone(seed, lines) if seed in lines else []
         if seed in (around_dc := _sidebands(lobes, *dc, only_lines=True)):
             group += around_dc
     first, last = min(map(lobes.index, group)), max(map(lobes.index, group))

@@ -29,7 +29,6 @@ MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on b
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
 CLICK_RATIO = 3  # times the usual frame's level
-UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its outline
 SWEPT = 0.3  # of a band; the mean frequency of one sweep moves by two thirds
 SWEEP_HANG = 3  # times its length so far, within which a sweep comes round again
 DC_CROSSING = 384  # samples for which a slow sweep is lost in the notch that takes out the receiver's DC
@@ -124,7 +123,9 @@ class Outliner:
         size = self.plan.size_for(min(band.width, max(4 * band.core, FINEST_SHARE * band.width)), leeway * BINS_ACROSS)
         while size < before and 4 * size * band.main_lobe < SEEN_BINS / 2:
             size *= 4
-        longest = min((box.stop - box.start) / (LEAST_FRAMES + 1), UNRESOLVED / (band.spacing or 1e-9))
+        if band.comb_size:
+            size = self.plan.sizes[-1]
+        longest = min((box.stop - box.start) // (LEAST_FRAMES + 1), band.comb_size or size)
         while size > max(longest, self.plan.sizes[0]):
             size //= 4
         return size
@@ -175,7 +176,7 @@ class Outliner:
         if band is None:
             return None
         band.is_sweeping = _is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
-        band.spacing, turns = band.spacing or guess.spacing, round(band.centre)
+        band.comb_size, turns = band.comb_size or guess.comb_size, round(band.centre)
         return replace(band, low=band.low - turns, high=band.high - turns) if turns else band
 
     def _clear(self, spectrum: MeanSpectrum, frequencies: Spectrum, box: Box, beside: Sequence[Box]) -> None:

@@ -2,6 +2,7 @@
 
 #include "convert.h"
 
+#include <gnuradio/abrnet/json_encoder.h>
 #include <gnuradio/abrnet/stream.h>
 #include <gnuradio/hier_block2.h>
 #include <pybind11/complex.h>
@@ -45,12 +46,75 @@ void publish(publisher& self,
     self.publish(std::move(batch));
 }
 
+python_converter& converter()
+{
+    // Symbols are never freed, so neither are their strings; leaked, since Python is gone before static destructors.
+    static auto& convert = *new python_converter;
+    return convert;
+}
+
+//! `first` and the messages that wait behind it on `in`, as many as stay in the cache.
+std::vector<pmt::pmt_t> take_waiting(const gr::basic_block_sptr& block, const pmt::pmt_t& first)
+{
+    constexpr size_t MOST = 256;
+    static const auto port = pmt::intern("in");
+    std::vector<pmt::pmt_t> messages{ first };
+    for (pmt::pmt_t next; messages.size() < MOST && (next = block->delete_head_nowait(port));)
+        messages.push_back(next);
+    return messages;
+}
+
+py::list take_json(const json_encoder& self, const gr::basic_block_sptr& block, const pmt::pmt_t& first)
+{
+    std::vector<pmt::pmt_t> messages;
+    std::vector<std::string> objects;
+    {
+        py::gil_scoped_release release;
+        objects = self.encode(messages = take_waiting(block, first));
+        for (size_t index = 0; index < messages.size(); index++)
+            if (!objects[index].empty())
+                messages[index].reset();
+    }
+    py::list taken(messages.size());
+    for (size_t index = 0; index < messages.size(); index++)
+        taken[index] = messages[index] ? py::cast(messages[index]) : py::bytes(objects[index]);
+    return taken;
+}
+
+py::list take_values(const gr::basic_block_sptr& block, const pmt::pmt_t& first, const std::vector<std::string>& names)
+{
+    std::vector<std::vector<pmt::pmt_t>> rows;
+    {
+        py::gil_scoped_release release;
+        std::vector<pmt::pmt_t> keys(names.size());
+        std::transform(names.begin(), names.end(), keys.begin(), pmt::intern);
+        for (const auto& message : take_waiting(block, first)) {
+            auto& row = rows.emplace_back(keys.size(), pmt::PMT_NIL);
+            size_t found = 0;
+            for (auto rest = pmt::car(message); found < keys.size() && rest->is_pair(); rest = pmt::cdr(rest)) {
+                const auto entry = pmt::car(rest);
+                if (const auto key = std::find(keys.begin(), keys.end(), pmt::car(entry)); key != keys.end()) {
+                    row[key - keys.begin()] = pmt::cdr(entry);
+                    found++;
+                }
+            }
+        }
+    }
+    py::list taken;
+    for (const auto& row : rows) {
+        py::tuple values(row.size());
+        for (size_t index = 0; index < row.size(); index++)
+            values[index] = converter()(row[index]);
+        taken.append(values);
+    }
+    return taken;
+}
+
 py::dict pdu_to_dict(const pmt::pmt_t& pdu)
 {
     if (!pmt::is_pdu(pdu))
         throw py::value_error("the message is not a PDU");
-    // Symbols are never freed, so neither are their strings; leaked, since Python is gone before static destructors.
-    static auto& convert = *new python_converter;
+    auto& convert = converter();
     py::dict result;
     for (auto rest = pmt::car(pdu); pmt::is_pair(rest); rest = pmt::cdr(rest))
         if (const auto entry = pmt::car(rest); pmt::is_pair(entry) && pmt::is_symbol(pmt::car(entry)))
@@ -148,6 +212,21 @@ PYBIND11_MODULE(abrnet_python, module)
         .def("is_any_behind", &publisher::is_any_behind, py::arg("limit"))
         .def("are_all_behind", &publisher::are_all_behind, py::arg("limit"))
         .def("shed", &publisher::shed, py::arg("limit"), py::arg("running_too"));
+
+    py::class_<json_encoder>(module, "JsonEncoder", "Writes results as JSON without the GIL; see json_encoder.h.")
+        .def(py::init<std::vector<double>>(), py::arg("bounds"))
+        .def("trust", &json_encoder::trust, "From now on, write the PDUs that have this one's form.", py::arg("pdu"))
+        .def("take",
+             &take_json,
+             "A message and some that wait behind it on `in`: each as bytes of JSON, or as it is if it is not trusted.",
+             py::arg("block"),
+             py::arg("first"));
+    module.def("take_values",
+               &take_values,
+               "A result and some that wait behind it on `in`: of each, a tuple of the values of `keys`.",
+               py::arg("block"),
+               py::arg("first"),
+               py::arg("keys"));
 
     module.def("is_in_use", &is_in_use, "Whether a flowgraph or a thread holds the block.", py::arg("block"));
     module.def("is_stopping",

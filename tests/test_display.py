@@ -201,10 +201,10 @@ def test_the_spectrogram_lies_under_its_box(application):
     samples = noise(2_000_000)
     samples[500_000:1_000_000] += qpsk(500_000, 10, 0.25, 20)
     block, graph = abrnet.waterfall_display(history=2), gr.top_block()
-    for message in signals([Sent("QPSK", 250e3, 117e3, 0.5, 0.5)], 2):
-        block.display.state.add(message)
     graph.connect(vector_source(samples), block)
     graph.run()
+    for message in signals([Sent("QPSK", 250e3, 117e3, 0.5, 0.5)], 2):
+        block.display.state.add(message)
     block.widget.setPalette(QPalette(QColor("white")))
     block.widget.redraw()
     block.widget.grab()
@@ -248,6 +248,7 @@ def test_odd_results_can_be_drawn(application, monkeypatch):
     odd = [result("noise"), bare, result(rank=3), result(classes=["a"] * 999, offset=1e29), result(rx_freq=1e29)]
     odd += [result(sample_rate=rate) for rate in (0.0, -1.0, 1e-300, 1e29)]
     odd += [result(bandwidth=-1.0), result(event="end"), result(start=2**62), bare | {"offset": 0.0, "bandwidth": 0.0}]
+    odd += [result(**{key: "x"}) for key in ("clipped", "rolloff", "symbol_rate")] + [result("unknown", family=1)]
     for results in ([], *([one] for one in odd), odd):
         assert pixels(shown(results).widget).any()
     assert faults == []

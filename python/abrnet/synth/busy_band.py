@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import fft, signal
+from scipy import fft
+
+from abrnet.dsp.oscillator import phasor
 
 SAMPLE_RATE, CENTER_FREQ = 500e3, 433.92e6
 NOISE_POWER = 1e-3  # of full scale
-LOOP_SYMBOLS = 4096  # after which a steady emitter repeats itself
+LOOP_SYMBOLS = 4096  # after which an emitter repeats itself
 CONSTELLATIONS: dict[str, Any] = {
     "BPSK": [1, -1],
     "QPSK": [1, 1j, -1, -1j],
@@ -45,14 +47,16 @@ EMITTERS = (
 def busy_band(seconds: float = 10, noise: bool = True) -> NDArray[np.complex64]:
     """`EMITTERS` as a receiver at `CENTER_FREQ` hears them, at `SAMPLE_RATE`."""
     rng, count = np.random.default_rng(0), round(seconds * SAMPLE_RATE)
-    band = rng.standard_normal(2 * count, np.float32).view(np.complex64) * np.float32(noise * (NOISE_POWER / 2) ** 0.5)
+    band = np.zeros(count, np.complex64)
     for emitter in EMITTERS:
         samples = waveform(emitter, round(SAMPLE_RATE / emitter.symbol_rate), NOISE_POWER / SAMPLE_RATE, rng)
         cycles = round((emitter.frequency - CENTER_FREQ) / SAMPLE_RATE * len(samples))  # whole, to close the loop
-        samples *= np.exp(2j * np.pi * cycles / len(samples) * np.arange(len(samples)))
+        samples *= phasor(2 * np.pi * cycles / len(samples) * np.arange(len(samples)))
         period = round(emitter.period * SAMPLE_RATE) if emitter.burst else len(samples)
         for start in range(round(emitter.start * SAMPLE_RATE), count, period):
             band[start : start + len(samples)] += samples[: count - start]
+    if noise:
+        band += rng.standard_normal(2 * count, np.float32).view(np.complex64) * np.float32((NOISE_POWER / 2) ** 0.5)
     return band
 
 
@@ -61,12 +65,15 @@ def waveform(
 ) -> NDArray[np.complex64]:
     """One burst at baseband, or a loop whose end joins its start."""
     symbols = round(emitter.burst * emitter.symbol_rate) or LOOP_SYMBOLS
-    samples = _modulated(emitter.label, symbols, samples_per_symbol, rng)
+    samples = _modulated(emitter.label, min(symbols, LOOP_SYMBOLS), samples_per_symbol, rng)
     power = noise_density * emitter.symbol_rate * 10 ** (emitter.snr_db / 10)
-    samples = samples * np.sqrt(power / np.mean(np.abs(samples) ** 2))
+    samples = (samples * np.sqrt(power / np.mean(np.abs(samples) ** 2))).astype(np.complex64)
+    samples = np.resize(samples, symbols * samples_per_symbol)
     if emitter.burst:
-        samples = samples * signal.windows.tukey(len(samples), 2 / symbols)
-    return samples.astype(np.complex64)
+        ramp = np.sin(np.linspace(0, np.pi / 2, samples_per_symbol)) ** 2
+        samples[:samples_per_symbol] *= ramp
+        samples[-samples_per_symbol:] *= ramp[::-1]
+    return samples
 
 
 def _modulated(label: str, symbols: int, samples_per_symbol: int, rng: np.random.Generator) -> NDArray[Any]:

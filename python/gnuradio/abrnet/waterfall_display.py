@@ -14,7 +14,7 @@ from .failure import ends_on_error
 from .gui.spectrogram import BINS, levels_of
 from .gui.state import DisplayState
 
-BUFFER = 2**19  # samples, twice over: they wait there while another thread has the interpreter
+BUFFER = 2**20  # samples, twice over: they wait there while another thread has the interpreter
 FRAMES_A_SECOND = 2500  # every sample of an RTL-SDR. Of a faster stream, the rest are passed over
 MOST_ROWS_AT_ONCE = 32
 SHORTEST_WAIT = 0.01  # seconds between two calls of work(), since each takes the interpreter from the classifier
@@ -64,16 +64,16 @@ class _spectrum_sink(gr.sync_block):
     def work(self, input_items: list[NDArray[np.complex64]], output_items: list[Any]) -> int:
         samples, now = input_items[0], time.monotonic()
         start, self._position = self._position, self._position + len(samples)
-        if row_samples := self._state.samples_in_a_row():
-            frames = int(np.clip(row_samples // BINS, 1, BUFFER // BINS // 2))
-            rows = int(np.clip(len(samples) // (frames * BINS), 1, MOST_ROWS_AT_ONCE))
-            each = len(samples) // BINS // rows
-            allowed = max(min(now - self._worked_at, 0.1) * FRAMES_A_SECOND / rows, 1)
-            chosen = samples[: rows * each * BINS].reshape(rows, each, BINS)[:, :: max(round(each / allowed), 1)]
-            self._state.add_spectra(start, self._position, levels_of(chosen))
-            # Be woken for each row, not for each of a radio's packets; and less often by a file that races.
-            waited, multiple = now - self._worked_at, self.output_multiple()
-            multiple = multiple * 2 if waited < SHORTEST_WAIT else multiple // 2
-            self.set_output_multiple(int(np.clip(multiple, frames * BINS, BUFFER // 2)))
+        frames = int(np.clip(self._state.samples_in_a_row() // BINS, 1, BUFFER // BINS // 4))
+        rows = int(np.clip(len(samples) // (frames * BINS), 1, MOST_ROWS_AT_ONCE))
+        each = len(samples) // BINS // rows
+        allowed = max(min(now - self._worked_at, 0.1) * FRAMES_A_SECOND / rows, 1)
+        chosen = samples[: rows * each * BINS].reshape(rows, each, BINS)[:, :: max(round(each / allowed), 1)]
+        self._state.add_spectra(start, self._position, levels_of(chosen))
+        # Be woken for each row, not for each of a radio's packets; and less often by a file that races.
+        waited, multiple = now - self._worked_at, self.output_multiple()
+        multiple = multiple * 2 if waited < SHORTEST_WAIT else multiple // 2
+        # What is short of the multiple when a stream ends is never offered, so it stays a small part of the whole.
+        self.set_output_multiple(max(min(multiple, BUFFER // 4, self._position // 64), frames * BINS))
         self._worked_at = now
         return len(samples)

@@ -13,7 +13,7 @@ from abrnet.labels import NOISE
 from abrnet.survey.transmission import HERTZ
 
 from .emitters import Emitters, Listed
-from .history import STALE_SECONDS, BandHistory, Box, Tuning
+from .history import ASSUMED_RATE, STALE_SECONDS, BandHistory, Box, Tuning
 from .spectrogram import ROWS, Spectrogram
 
 MAX_MATRIX_LABELS = 32  # messages can name any number; the screen has room for these
@@ -60,7 +60,7 @@ class DisplayState:
         self._timeline: deque[tuple[str | None, float]] = deque(maxlen=self.ticks)
         self._band = BandHistory(history)
         self._spectrogram: Spectrogram | None = None
-        self._spectrogram_lock = threading.Lock()  # its own, so that the stream never waits for a listing
+        self._spectra: deque[tuple[int, int, NDArray[np.uint8]]] = deque(maxlen=ROWS)  # not yet in the spectrogram
         self._chosen_emitter: int | None = None
         self._chosen_box: Box | None = None
         self.reset_score()
@@ -94,20 +94,14 @@ class DisplayState:
             if ("rank" in result or "bandwidth" in result) and not self._follows_signals():
                 self._emitters.add(result, self._band.add(result))
 
-    def samples_in_a_row(self) -> float | None:
-        """Of the waterfall. None until a result has given the rate."""
+    def samples_in_a_row(self) -> float:
+        """Of the waterfall."""
         source = self._band.source
-        return self.history / ROWS * source.rate if source else None
+        return self.history / ROWS * (source.rate if source else ASSUMED_RATE)
 
     def add_spectra(self, first: int, last: int, levels: NDArray[np.uint8]) -> None:
-        """Take the spectra of equal parts of the samples between two positions."""
-        source = self._band.source
-        assert source
-        times = np.linspace(source.time_of(first), source.time_of(last), len(levels) + 1).tolist()
-        with self._spectrogram_lock:
-            self._spectrogram = self._spectrogram or Spectrogram(self.history)
-            for start, end, spectrum in zip(times, times[1:], levels, strict=False):
-                self._spectrogram.write(start, end, spectrum)
+        """Take the spectra of equal parts of the samples between two positions. This never waits for a lock."""
+        self._spectra.append((first, last, levels))
 
     def choose(self, choice: Box | int | None) -> dict[str, float] | None:
         """Choose a box, an emitter by its id, or nothing. Returns its frequency, and its band if in the stream."""
@@ -129,8 +123,7 @@ class DisplayState:
 
     def tick(self) -> Snapshot:
         """Move on by one redraw."""
-        with self._spectrogram_lock:
-            picture = self._spectrogram.picture() if self._spectrogram else None
+        picture = self._picture()
         with self._lock:
             self._clock += self._interval
             stale = self._clock - self._heard_at > STALE_SECONDS + self._interval
@@ -146,6 +139,16 @@ class DisplayState:
             if self._band.tunings:
                 self._describe_band(snapshot, picture)
             return snapshot
+
+    def _picture(self) -> tuple[float, NDArray[np.uint8]] | None:
+        """Spectra wait until a result has said how samples count against time."""
+        while (source := self._band.source) and self._spectra:
+            first, last, levels = self._spectra.popleft()
+            times = np.linspace(source.time_of(first), source.time_of(last), len(levels) + 1).tolist()
+            self._spectrogram = self._spectrogram or Spectrogram(self.history)
+            for start, end, spectrum in zip(times, times[1:], levels, strict=False):
+                self._spectrogram.write(start, end, spectrum)
+        return self._spectrogram.picture() if self._spectrogram else None
 
     def _follows_signals(self) -> bool:
         return self._clock - self._signals_at < STALE_SECONDS

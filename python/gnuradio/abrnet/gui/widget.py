@@ -92,7 +92,7 @@ class DisplayWidget(QGroupBox):
             pane.update()
 
     def sizeHint(self) -> QSize:
-        return QSize(60 * self.verdict.line, 40 * self.verdict.line)
+        return QSize(72 * self.verdict.line, 42 * self.verdict.line)
 
     def showEvent(self, event: QShowEvent) -> None:
         # GRC's window opens small and scrolls, which would leave the display out of sight.

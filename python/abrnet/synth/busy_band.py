@@ -1,5 +1,6 @@
 """A busy band of textbook transmitters, for demonstrations. They owe nothing to the recipe that the model learnt."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,11 +45,11 @@ EMITTERS = (
 )
 
 
-def busy_band(seconds: float = 10, noise: bool = True) -> NDArray[np.complex64]:
-    """`EMITTERS` as a receiver at `CENTER_FREQ` hears them, at `SAMPLE_RATE`."""
+def busy_band(seconds: float = 10, noise: bool = True, emitters: Iterable[Emitter] = EMITTERS) -> NDArray[np.complex64]:
+    """The emitters as a receiver at `CENTER_FREQ` hears them, at `SAMPLE_RATE`."""
     rng, count = np.random.default_rng(0), round(seconds * SAMPLE_RATE)
     band = np.zeros(count, np.complex64)
-    for emitter in EMITTERS:
+    for emitter in emitters:
         samples = waveform(emitter, round(SAMPLE_RATE / emitter.symbol_rate), NOISE_POWER / SAMPLE_RATE, rng)
         cycles = round((emitter.frequency - CENTER_FREQ) / SAMPLE_RATE * len(samples))  # whole, to close the loop
         samples *= phasor(2 * np.pi * cycles / len(samples) * np.arange(len(samples)))

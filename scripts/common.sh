@@ -25,7 +25,11 @@ gnuradio_python() {
 # Install what is missing from apt, unless GNU Radio came from elsewhere. Sets $python.
 need_gnuradio() {
     local missing=() package as_root=()
+    [[ $(getconf LONG_BIT) == 64 ]] || fail "OpenVINO has no package for a 32-bit system; install a 64-bit one"
     python=$(gnuradio_python) || python=
+    if [[ -z $python ]] && PYTHONNOUSERSITE=1 gnuradio_python >/dev/null; then
+        fail "a package in ~/.local/lib stops GNU Radio from importing; usually \`pip uninstall numpy\` mends that"
+    fi
     if [[ -z $python || $(command -v gnuradio-config-info) -ef /usr/bin/gnuradio-config-info ]] &&
         command -v apt-get >/dev/null; then
         for package in "${APT_PACKAGES[@]}"; do

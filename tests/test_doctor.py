@@ -1,5 +1,9 @@
+import platform
 import re
+import sys
 from pathlib import Path
+
+import pytest
 
 from abrnet.inference import model_file
 from abrnet_cli import doctor
@@ -31,6 +35,28 @@ def test_each_fault_gets_its_fix(monkeypatch, tmp_path, capsys):
     assert [found[subject] for subject in subjects] == ["FAIL", "FAIL", "ok", "note", "note"]
     for fix in ("pip install 'numpy>=9.0'", "install gr-abrnet again", "run scripts/install", "pip install '.[train]'"):
         assert fix in output
+
+
+def test_a_numpy_too_new_for_gnu_radio_is_the_one_finding(monkeypatch, tmp_path, capfd):
+    (tmp_path / "gnuradio").mkdir()
+    (tmp_path / "gnuradio/__init__.py").write_text(
+        "import sys\n"
+        "print('A module that was compiled using NumPy 1.x cannot be run in', file=sys.stderr)\n"
+        "raise ImportError('initialization failed')\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    assert main(["doctor"]) == 1
+    output, errors = capfd.readouterr()
+    assert (statuses(output), errors) == ({"numpy": "FAIL"}, "")
+    assert "pip install 'numpy<2'" in output
+
+
+def test_arm_is_told_what_runs(monkeypatch):
+    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    assert "floating point" in doctor._processor()
+    monkeypatch.setattr(sys, "maxsize", 2**31 - 1)
+    with pytest.raises(doctor.Problem, match="32-bit"):
+        doctor._processor()
 
 
 def test_the_least_versions_are_those_that_pip_asks_for():

@@ -71,6 +71,15 @@ def run(args: argparse.Namespace) -> int:
 
 def _checks() -> Iterator[Check]:
     pip = f"{sys.executable} -m pip install"
+    spec = find_spec("gnuradio")
+    present = bool(spec and spec.origin)  # our own blocks alone make a namespace package, which has no origin
+    # In another process, because with the wrong NumPy the import prints pages of tracebacks, or crashes.
+    gnuradio = _python([sys.executable], "from gnuradio import gr; print(gr.version())") if present else None
+    if gnuradio and gnuradio.returncode and "compiled using NumPy 1.x" in gnuradio.stderr:
+        # So much else that the system built fails with it, that further checks would only bury the cause.
+        yield Check("numpy", _numpy_too_new, f"{pip} 'numpy<2'")
+        return
+    yield Check("processor", _processor, "install a 64-bit system; a Raspberry Pi 3, 4, 5 or Zero 2 can run one")
     for name, least in REQUIRED.items():
         yield Check(name, partial(_version, name, least), f"{pip} '{name}>={'.'.join(map(str, least))}'")
     for extra, (job, packages) in EXTRAS.items():
@@ -78,15 +87,30 @@ def _checks() -> Iterator[Check]:
         yield Check(f"[{extra}]", partial(_versions, packages), fix, essential=False)
     yield Check("radioml model", _radioml_answer, REINSTALL)
     yield Check("field model", _field_answer, REINSTALL)
-    spec = find_spec("gnuradio")
-    present = bool(spec and spec.origin)  # our own blocks alone make a namespace package, which has no origin
-    same_numpy = "use the major version of NumPy that GNU Radio was built for; on Debian 12 and Ubuntu 24.04, 'numpy<2'"
-    no_gnuradio = f"for the blocks and `abrnet replay`, {USER_INSTALL}"
-    yield Check("GNU Radio", _gnuradio, same_numpy if present else no_gnuradio, essential=present)
-    if present:
+    fix = "install GNU Radio again" if present else f"for the blocks and `abrnet replay`, {USER_INSTALL}"
+    yield Check("GNU Radio", partial(_gnuradio, gnuradio), fix, essential=present)
+    if gnuradio and not gnuradio.returncode:
         yield Check("blocks", _flowgraph, f"{REINSTALL}, with the headers and the pybind11 of this GNU Radio")
         yield Check("GRC blocks", _grc_blocks, USER_INSTALL, essential=False)
         yield Check("GRC's Python", _grc_python, USER_INSTALL, essential=False)
+
+
+def _python(command: list[str], program: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([*command, "-c", program], capture_output=True, text=True, errors="replace", timeout=120)
+
+
+def _numpy_too_new() -> str:
+    package = metadata.distribution("numpy")
+    raise Problem(f"{package.version}, in {package.locate_file('')}, is too new: this GNU Radio was built for NumPy 1")
+
+
+def _processor() -> str:
+    machine = platform.machine()
+    if sys.maxsize < 2**32:  # 32-bit Raspberry Pi OS has a 64-bit kernel, so the name does not tell
+        raise Problem(f"{machine} with a 32-bit Python, for which OpenVINO has no package")
+    if machine in ("aarch64", "arm64"):
+        return f"{machine}, where OpenVINO runs the int8 networks in floating point: slower, and not tested by us"
+    return machine
 
 
 def _version(name: str, least: tuple[int, ...]) -> str:
@@ -124,10 +148,12 @@ def _field_answer() -> str:
     return _expect([result["label"] for result in abrnet.classify(example_signal("QPSK", 2**16))], "QPSK")
 
 
-def _gnuradio() -> str:
-    from gnuradio import gr
-
-    return str(gr.version())
+def _gnuradio(imported: subprocess.CompletedProcess[str] | None) -> str:
+    if imported is None:
+        raise Problem("is not installed for this Python")
+    if imported.returncode:
+        raise Problem((imported.stderr.splitlines() or ["crashes as it is imported"])[-1])
+    return imported.stdout.strip()
 
 
 def _flowgraph() -> str:
@@ -155,6 +181,6 @@ def _grc_python() -> str:
     if not companion:
         raise Problem("gnuradio-companion is not on the path")
     python = Path(companion).read_text().partition("\n")[0].removeprefix("#!").split()
-    if subprocess.run([*python, "-c", "import gnuradio.abrnet"], capture_output=True, timeout=120).returncode:
+    if _python(python, "import gnuradio.abrnet").returncode:
         raise Problem(f"{' '.join(python)} cannot import the blocks")
     return f"{' '.join(python)} imports the blocks"

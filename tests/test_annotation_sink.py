@@ -165,7 +165,7 @@ def test_the_sink_stops_growing_at_its_limit(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("name", "cause"), [("absent/a.cf32", "No such file"), ("a.bin", "sample format"), ("bad.sigmf-meta", "JSON")]
+    ("name", "cause"), [("absent/a.cf32", "folder is missing"), ("a.bin", "sample format"), ("bad.sigmf-meta", "JSON")]
 )
 def test_the_sink_refuses_a_path_that_cannot_work(tmp_path, name, cause):
     put(tmp_path / "bad.sigmf-meta", b"{")

@@ -12,10 +12,12 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from abrnet.presentation import label_colour
+from abrnet.synth.busy_band import EMITTERS, SAMPLE_RATE, busy_band
 from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
 from annotating import spans, valid
 from recording_files import SIGMF_TYPES, kiwi, put, rf64, sigmf_pair, stored, wav
+from scenes import noise, qpsk
 
 COMMAND = [sys.executable, "-m", "abrnet_cli", "classify"]
 RATE, COUNT = 250_000, 1 << 16
@@ -88,6 +90,39 @@ def test_table_annotations_and_picture_agree(tmp_path, classify):
     below, right = np.median(bpsk, 0) - np.median(gfsk, 0)
     assert below > 100
     assert right < -100
+
+
+def test_every_transmission_of_a_busy_band_has_one_row_and_one_annotation(tmp_path, classify):
+    path = sigmf_pair(tmp_path / "a", busy_band(1), sample_rate=SAMPLE_RATE)
+    rows = [row.split() for row in classify(path, "--annotate").out.splitlines()[2:]]
+    sent = sorted((emitter.start, emitter.label) for emitter in EMITTERS if emitter.start < 1)
+    assert sorted((round(float(row[0]), 2), row[2]) for row in rows) == sent
+    assert sorted((round(start / SAMPLE_RATE, 2), label) for label, start, _ in spans(valid(path))) == sent
+
+
+def test_the_plot_shows_the_detectors_floor_threshold_and_boxes(tmp_path, classify, monkeypatch):
+    figures = []
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda figure, *_, **__: figures.append(figure))
+    samples = 0.01 * (noise(2 * COUNT) + qpsk(2 * COUNT, 20, 0.2, 20))
+    classify(sigmf_pair(tmp_path / "a", samples, sample_rate=RATE), "--plot", tmp_path / "a.png", "--show-detector")
+    spectrogram, side = figures[0].axes
+    lines = {line.get_label(): line.get_data() for line in side.lines}
+    assert np.median(lines["noise floor"][0]) == pytest.approx(-40, abs=0.5)
+    assert np.all(lines["threshold"][0] > lines["noise floor"][0])
+    levels, frequencies = lines["mean level"]
+    assert frequencies[levels > lines["threshold"][0]].mean() == pytest.approx(0.2 * RATE, abs=1e3)
+    [followed] = spectrogram.collections[0].get_paths()
+    assert followed.get_extents().contains(COUNT / RATE, 0.2 * RATE)
+
+
+def test_clipping_gets_one_warning_with_the_cure(tmp_path, classify, caplog):
+    samples = transmission("GFSK", count=4 * COUNT)
+    classify(put(tmp_path / "fine.cu8", stored(samples, "cu8")))
+    assert not caplog.messages
+    overdriven = np.clip(4 * samples.view(np.float32), -0.99, 0.99).view(np.complex64)
+    classify(put(tmp_path / "loud.cf32", overdriven.tobytes()), "--json")
+    [warning] = caplog.messages
+    assert warning.endswith("of the samples clip. Lower its gain")
 
 
 def test_offset_picks_the_weaker_signal(tmp_path, classify):
@@ -217,6 +252,7 @@ def test_a_bad_file_is_named_and_the_rest_are_done(tmp_path, classify, caplog):
     [
         (["--plot", "a.docx"], "must end in"),
         (["--plot", "absent/a.png"], "cannot be written"),
+        (["--show-detector"], "give --plot"),
         (["--annotate-to", "a.cu8"], ".sigmf-meta"),
         (["--annotate-to", "absent/a.sigmf-meta"], "folder is missing"),
         (["--format", "s16"], "not a sample format"),

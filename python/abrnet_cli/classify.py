@@ -41,6 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--export", type=Path, metavar="FILE", help="write an annotated SigMF copy for viewers: NAME.sigmf-meta")
     add("--plot", type=Path, metavar="FILE", help="draw a labelled spectrogram: .png, .jpg, .svg or .pdf")
     add("--signal", type=arguments.whole_number(0, 2**64 - 1), metavar="ID", help="plot this transmission closely")
+    add("--show-detector", action="store_true", help="add the noise floor, the threshold and every box to the plot")
     add("--extract", type=Path, metavar="DIR", help="save each transmission's own samples here, as SigMF")
     add("--force", action="store_true", help="replace files of another kind, and our annotations that have no checksum")
 
@@ -50,6 +51,8 @@ def run(args: argparse.Namespace) -> int:
         raise SettingError("--plot, --annotate-to and --export take one recording at a time")
     if args.signal is not None and not args.plot:
         raise SettingError("--signal chooses what --plot draws; give --plot FILE too")
+    if args.show_detector and (not args.plot or args.signal is not None):
+        raise SettingError("--show-detector draws on the spectrogram; give --plot FILE too, without --signal")
     console = Console()
     pipes = any(path == raw.STANDARD_INPUT or path.is_fifo() for path in args.recordings)
     if pipes or not jobs.is_parallel(args, len(args.recordings)):
@@ -72,8 +75,9 @@ def run(args: argparse.Namespace) -> int:
 def _new_classifier(args: argparse.Namespace) -> StreamClassifier:
     max_signals = _ALL_SIGNALS if args.max_signals is None else args.max_signals
     classifier = StreamClassifier(args.model, max_signals=max_signals, **arguments.classifier_settings(args))
-    if classifier.model.mode != "field" and (args.extract or args.signal is not None):
-        raise SettingError(f"--extract and --signal need a field model, and {args.model} labels every window")
+    if classifier.model.mode != "field" and (args.extract or args.show_detector or args.signal is not None):
+        options = "--extract, --signal and --show-detector"
+        raise SettingError(f"{options} need a field model, and {args.model} labels every window")
     return classifier
 
 
@@ -111,11 +115,10 @@ class _Classification:
         self._source = {"recording": json_name(str(path))} if len(args.recordings) > 1 else {}
         # The port whose messages become rows and annotations.
         self._port = SIGNALS if args.max_signals is None and classifier.model.mode == "field" else OUT
-        self._port = self._port if hasattr(classifier, "ports") else OUT
         ports = ({OUT} if args.json else set()) | ({self._port} if self._table or self._files.want_results else set())
         ports |= {BASEBAND} if self._files.want_baseband else set()
-        if hasattr(classifier, "ports"):
-            classifier.ports = tuple(ports)
+        classifier.ports = ports
+        classifier.watch_detector(self._files.detector_watcher)
         self._reported = False
 
     def run(self) -> None:

@@ -1,6 +1,7 @@
 """The files that `abrnet classify` writes: checked before the work starts, and saved however it ends."""
 
 import argparse
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO
@@ -17,6 +18,7 @@ from abrnet.io.extracts import ExtractWriter
 from abrnet.io.messages import Result
 from abrnet.io.recordings import Recording
 from abrnet.io.recordings.sigmf_files import is_metadata, metadata_path
+from abrnet.signals.view import DetectorView
 from abrnet_cli import arguments, file_kinds
 
 _PICTURE_SUFFIXES = (".png", ".jpg", ".svg", ".pdf")
@@ -36,7 +38,7 @@ class OutputFiles:
         if meta_path:
             self._annotations = AnnotationFile.for_recording(recording, meta_path, args.force)
         others = [recording.path, recording.meta_path, meta_path]
-        self._spectrogram = None
+        self._spectrogram = self._detector = None
         if args.plot:
             if args.plot.suffix.lower() not in _PICTURE_SUFFIXES:
                 raise FileError(args.plot, f"a picture's name must end in one of {', '.join(_PICTURE_SUFFIXES)}")
@@ -45,6 +47,10 @@ class OutputFiles:
             from abrnet.io.spectrogram import Spectrogram
 
             self._spectrogram = Spectrogram(recording, args.plot)
+        if args.show_detector:
+            from abrnet_cli.detector_plot import DetectorPlot
+
+            self._detector = DetectorPlot()
         self._close_up = None if args.signal is None else _CloseUp(recording, args.plot, args.signal)
         self._export = _Export(recording, args.export, args.force, others) if args.export else None
         prefix = "" if recording.sample_count is None else f"{recording.path.stem[:_LONGEST_PREFIX]}_"
@@ -57,6 +63,10 @@ class OutputFiles:
     @property
     def want_baseband(self) -> bool:
         return bool(self._extracts or self._close_up)
+
+    @property
+    def detector_watcher(self) -> Callable[[DetectorView], None] | None:
+        return self._detector.add if self._detector else None
 
     def add_piece(self, piece: Result, samples: Samples) -> None:
         for output in (self._extracts, self._close_up):
@@ -81,7 +91,8 @@ class OutputFiles:
         """Returns what in the metadata contradicts the options. One output that fails does not cost the others."""
         with ExitStack() as saves:
             if self._spectrogram:
-                saves.callback(self._spectrogram.save, self._findings.segments())
+                beside = self._detector.draw if self._detector else None
+                saves.callback(self._spectrogram.save, self._findings.segments(), beside)
             for output in (self._export, self._close_up):
                 if output:
                     saves.callback(output.save)

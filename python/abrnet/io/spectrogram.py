@@ -1,6 +1,6 @@
 """A picture of a recording with its labels on it, gathered in constant memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,9 @@ from abrnet.presentation import certainty_text, frequency_text, label_colour, la
 
 _COLUMNS = 2048
 _MAX_CAPTIONS = 80
-_TEXT_POINTS = 8
+TEXT_POINTS = 8
 # Fractions of the axes. A box that is any lower would hide the carrier that it marks.
-_CHARACTER_WIDTH, _CAPTION_HEIGHT, _LEAST_BOX_HEIGHT = 0.0072, 0.026, 0.012
+_CHARACTER_WIDTH, _CAPTION_HEIGHT, LEAST_BOX_HEIGHT = 0.0072, 0.026, 0.012
 
 
 class Spectrogram:
@@ -54,7 +54,8 @@ class Spectrogram:
         self._power[columns] += np.add.reduceat(np.nan_to_num(power, copy=False, posinf=0.0), firsts)
         self._frames += count
 
-    def save(self, segments: Sequence[Segment]) -> None:
+    def save(self, segments: Sequence[Segment], beside: Callable[[Axes, Axes, float], None] | None = None) -> None:
+        """`beside` gets the spectrogram's axes, a panel that shares its frequencies, and their scale."""
         rate, centre = self._recording.sample_rate, self._recording.captures[-1].center_freq
         scale = rate or 1.0
         columns = max(self._frames // self._frames_per_column, 1)
@@ -63,8 +64,8 @@ class Spectrogram:
         levels = 10 * np.log10(np.maximum(power, power.max() * 1e-12 + 1e-300))
         floor, peak = np.percentile(levels[self._bins // 2 :] if self._recording.audio else levels, [50, 99.9])
 
-        figure = Figure(figsize=(13, 7), layout="constrained")
-        axes = figure.subplots()
+        figure = Figure(figsize=(16 if beside else 13, 7), layout="constrained")
+        axes, side = figure.subplots(1, 2, sharey=True, width_ratios=(4, 1)) if beside else (figure.subplots(), None)
         start = self._recording.first_sample / scale
         extent = (start, start + duration, -scale / 2, scale / 2)
         axes.imshow(
@@ -79,17 +80,23 @@ class Spectrogram:
         axes.set_ylabel(f"Offset from {origin}" + ("" if rate else " (fraction of the sample rate)"))
         if self._recording.audio:
             axes.set(ylim=(0, scale / 2), ylabel=axes.get_ylabel() if fixed or not rate else "Audio frequency")
-        _mark(axes, segments, scale)
+        if beside and side:
+            beside(axes, side, scale)
+        if handles := _mark(axes, segments, scale):
+            (side or axes).legend(
+                handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=TEXT_POINTS
+            )
         with atomic_write(self._path) as file:
             figure.savefig(file, format=self._path.suffix[1:].lower(), dpi=110)
 
 
-def _mark(axes: Axes, segments: Sequence[Segment], scale: float) -> None:
+def _mark(axes: Axes, segments: Sequence[Segment], scale: float) -> list[Patch]:
+    """Draw the boxes, and return the entries of their legend."""
     boxes = []
     legend: dict[str, dict[str, Any]] = {}
     captioned: list[Bbox] = []
     to_fractions = axes.transData + axes.transAxes.inverted()
-    least_height = _LEAST_BOX_HEIGHT * np.ptp(axes.get_ylim())
+    least_height = LEAST_BOX_HEIGHT * np.ptp(axes.get_ylim())
     for segment in sorted(segments, key=lambda segment: -segment.sample_count):
         result, (low, high) = segment.as_result(), np.multiply(segment.edges(), scale)
         colour = label_colour(result.get("family", UNKNOWN) if segment.label == UNKNOWN else segment.label)
@@ -101,9 +108,7 @@ def _mark(axes: Axes, segments: Sequence[Segment], scale: float) -> None:
             caption = f"{label_text(result)} {certainty_text(result)}".rstrip()
             _caption(axes, caption, colour, to_fractions.transform((corner[0], corner[1] + height)), captioned)
     axes.add_collection(PatchCollection(boxes, match_original=True), autolim=False)
-    if legend:
-        handles = [Patch(label=name.replace("$", r"\$"), fill=False, lw=2, **legend[name]) for name in sorted(legend)]
-        axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=_TEXT_POINTS)
+    return [Patch(label=name.replace("$", r"\$"), fill=False, lw=2, **legend[name]) for name in sorted(legend)]
 
 
 def _caption(axes: Axes, text: str, colour: str, corner: NDArray[np.float64], taken: list[Bbox]) -> None:
@@ -114,4 +119,4 @@ def _caption(axes: Axes, text: str, colour: str, corner: NDArray[np.float64], ta
     if not room.count_overlaps(taken):
         taken.append(room)
         chip = {"facecolor": colour, "edgecolor": "none", "pad": 1}
-        axes.text(x, y, text, transform=axes.transAxes, va="bottom", size=_TEXT_POINTS, bbox=chip, parse_math=False)
+        axes.text(x, y, text, transform=axes.transAxes, va="bottom", size=TEXT_POINTS, bbox=chip, parse_math=False)

@@ -4,13 +4,16 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from gnuradio.abrnet import pdu_to_dict
+import sigmf
+from gnuradio import gr
+from gnuradio.abrnet import classifier, pdu_to_dict, recorder, result_filter
 from gnuradio.abrnet.message_block import samples_of
 from scipy import signal
 
 import abrnet
 from abrnet.dsp.channel_filter import MARGIN, filter_channel
-from flowgraphs import published
+from abrnet_cli.main import main
+from flowgraphs import published, vector_source
 from keyed_signals import fsk
 from scenes import at_snr, noise, qpsk, remote_control, shifted
 
@@ -123,3 +126,41 @@ def test_the_library_gives_each_transmission_its_samples_at_the_input_level():
     energy = np.sum(np.abs(1e7 * found["extract"]) ** 2) * factor
     assert energy == pytest.approx(np.sum(np.abs(burst) ** 2), rel=0.02)
     assert "extract" not in abrnet.find_transmissions(1e-7 * samples)[0]
+
+
+@pytest.fixture(scope="module")
+def two_kinds():
+    """FSK for 1.2 s at -200 kHz, and a burst of QPSK at +300 kHz."""
+    samples, levels = noise(1_400_000), np.random.default_rng(4).choice([-1, 1], 12_000)
+    samples[100_000:1_300_000] += shifted(at_snr(fsk(levels, 0.4, 0.5, 100), 0.012, 25), -0.2)
+    samples[300_000:340_000] += qpsk(40_000, 20, 0.3, 25)
+    return 0.01 * samples
+
+
+def saved(folder):
+    """The samples and the annotation of each valid extract, by frequency."""
+    pairs = [sigmf.fromfile(path) for path in folder.glob("*.sigmf-meta")]
+    for pair in pairs:
+        pair.validate()
+    pairs.sort(key=lambda pair: pair.get_captures()[0]["core:frequency"])
+    return [(pair.read_samples(), pair.get_annotations()[0]) for pair in pairs]
+
+
+def test_the_command_the_recorder_and_the_library_give_the_same_extracts(two_kinds, tmp_path):
+    two_kinds.tofile(path := tmp_path / "air.cf32")
+    options = "--extract", tmp_path / "all", "--plot", tmp_path / "one.png", "--signal", 2
+    assert main(["classify", *map(str, (path, "--sample-rate", "1M", *options))]) == 0
+    assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")
+    found = abrnet.find_transmissions(two_kinds, extracts=True, sample_rate=RATE)
+    extracts = saved(tmp_path / "all")
+    assert [note["abrnet:symbol_rate"] for _, note in extracts] == pytest.approx([10e3, 50e3], rel=1e-3)
+    for (samples, _), transmission in zip(extracts, found, strict=True):
+        np.testing.assert_array_equal(samples, transmission["extract"])
+
+    graph, block, wanted = gr.top_block(), classifier(sample_rate=RATE), result_filter("FSK")
+    graph.connect(vector_source(two_kinds), block)
+    graph.msg_connect(block, "baseband", wanted, "in")
+    graph.msg_connect(wanted, "pass", recorder(tmp_path / "fsk"), "in")
+    graph.run()
+    ((samples, _),) = saved(tmp_path / "fsk")
+    np.testing.assert_array_equal(samples, found[0]["extract"])

@@ -13,7 +13,7 @@ from abrnet.inference.stream import StreamClassifier
 from abrnet.io.messages import from_frame
 from abrnet.schema import KEYS, PORTS, Kind
 from flowgraphs import Collector, published, tag, vector_source, wait_until
-from scenes import noise, qpsk
+from scenes import noise, qpsk, shifted
 from streams import column
 
 RATE, CENTRE = 1e6, 434e6
@@ -112,3 +112,17 @@ def test_old_samples_after_a_tagged_retune_are_no_phantom():
     messages = published(0.01 * samples, ["out"], tags, sample_rate=RATE)["out"]
     after = [result for result in map(abrnet.pdu_to_dict, messages) if result["rx_freq"] == 2e8]
     assert (set(column(after, "label")), after[0]["skipped"]) == ({"noise"}, 50_000)
+
+
+def test_connecting_baseband_changes_no_digit_of_the_other_ports():
+    """Slow keying with long pauses is read from a tape of its own, which the extract shares with the looks."""
+    keyed = np.random.default_rng(5).choice([0, 1, 1], 60).repeat(60_000)
+    keyed[1_500_000:1_900_000] = 0
+    samples = 0.01 * (noise(len(keyed)) + shifted(0.3 * keyed, 0.13))
+
+    def others(ports):
+        stream = StreamClassifier(ports=ports, report_interval=0.1, **TUNING)
+        batches = stream.push(samples) + stream.flush()
+        return [result | {"run_id": None} for result in as_dicts(b for b in batches if b.port != "baseband")]
+
+    assert others(PORTS) == others(["out", "signals"])

@@ -1,7 +1,6 @@
 """Save each transmission's extract as a SigMF pair, which is valid at every moment and replaces nothing."""
 
 import itertools
-import json
 import math
 import os
 from collections.abc import Hashable
@@ -10,6 +9,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 from sigmf import __specification__
 from sigmf.keys import SIGMF_DATASET_EXT, SIGMF_METADATA_EXT
@@ -102,7 +102,7 @@ def _metadata(extract: _Extract, piece: Result) -> bytes:
         "captures": extract.captures,
         "annotations": [sealed(annotation | verdict_fields(piece))],
     }
-    return json.dumps(metadata, indent=2, allow_nan=False).encode() + b"\n"
+    return orjson.dumps(metadata, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE | orjson.OPT_SERIALIZE_NUMPY)
 
 
 def _paths(stem: Path) -> tuple[Path, Path]:
@@ -113,30 +113,33 @@ def _hidden(path: Path) -> Path:
     return path.with_name(f".{path.name}.partial")
 
 
-def _create(wanted: Path, data: bytes, meta: bytes) -> Path:
+def _create(wanted: Path, data: memoryview, meta: bytes) -> Path:
     """Both files are written under hidden names first. Making the first of those claims the name from other writers."""
     stems = itertools.chain([wanted], (Path(f"{wanted}-{number}") for number in itertools.count(2)))
     while True:
         data_path, meta_path = _paths(stem := next(stems))
+        hidden_data, hidden_meta = _hidden(data_path), _hidden(meta_path)
         try:
-            _hidden(data_path).touch(exist_ok=False)
+            claimed = hidden_data.open("xb")
         except FileExistsError:
             continue
         try:
-            if not (os.path.lexists(data_path) or os.path.lexists(meta_path)):
-                _hidden(data_path).write_bytes(data)
-                _hidden(meta_path).write_bytes(meta)
-                _hidden(data_path).rename(data_path)
-                _hidden(meta_path).rename(meta_path)
+            with claimed:
+                if is_free := not (os.path.lexists(data_path) or os.path.lexists(meta_path)):
+                    claimed.write(data)
+            if is_free:
+                hidden_meta.write_bytes(meta)
+                os.rename(hidden_data, data_path)
+                os.rename(hidden_meta, meta_path)
                 return stem
         except BaseException:
-            _hidden(meta_path).unlink(missing_ok=True)
-            _hidden(data_path).unlink(missing_ok=True)
+            hidden_meta.unlink(missing_ok=True)
+            hidden_data.unlink(missing_ok=True)
             raise
-        _hidden(data_path).unlink()
+        hidden_data.unlink()
 
 
-def _append(extract: _Extract, data: bytes, meta: bytes) -> None:
+def _append(extract: _Extract, data: memoryview, meta: bytes) -> None:
     """The samples go first, so the metadata never describes more than there is. A failure takes them back."""
     data_path, meta_path = _paths(extract.stem)
     size = extract.samples * SAMPLE.itemsize
@@ -187,7 +190,7 @@ class ExtractWriter:
         if before and (before.input_stop, before.rate) != (piece["sample_start"], piece["sample_rate"]):
             before = None
         extract = _grown(before or _Extract(piece["sample_rate"]), piece, len(samples))
-        data, meta = np.asarray(samples, SAMPLE).tobytes(), _metadata(extract, piece)
+        data, meta = np.ascontiguousarray(samples, SAMPLE).view(np.uint8).data, _metadata(extract, piece)
         used = self._used + len(data) + len(meta) - extract.meta_bytes
         if used > self._max_bytes:
             self._used = max(self._used, self._max_bytes)  # it stops, rather than go on with only the smallest

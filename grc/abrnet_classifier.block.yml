@@ -181,8 +181,9 @@ documentation: |-
 
     Outputs, which cost nothing while unconnected:
         out: the strongest signals at each moment, with label, confidence, entropy, offset, bandwidth, SNR and class probabilities
-        signals: the start, updates and end of every transmission
-        baseband: every transmission's samples, centered and filtered, as complex PDUs
+        signals: the start, updates and end of every transmission, whatever Max Signals is, with its symbol rate and deviation
+        baseband: every transmission's samples, centered and filtered, as complex PDUs with the same keys. A long one comes in pieces that join without a seam
+        signals and baseband are silent with the radioml model
 
     Parameters:
         Model: field finds, tunes and names the signal; radioml labels every 128 samples; auto is radioml behind a RadioML Source and field otherwise. Or the path of a model file

@@ -42,7 +42,7 @@ documentation: |-
     It never waits for a reader. Each result gains the receiver's name, the host's time and a sequence number, whose gaps show what a reader missed.
 
     Input:
-        in: a classifier's out or signals
+        in: a classifier's out or signals. A baseband message is written without its samples
 
     Parameters:
         Address: the default reaches this computer only; tcp://*:5555 lets anyone on the network read

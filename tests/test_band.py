@@ -128,6 +128,19 @@ def test_the_harmonics_of_clipping_are_no_signals():
     assert air.check(["FSK"])[0]["clipped"] > 0.9
 
 
+@pytest.mark.parametrize("step", [1500, 90_000])
+def test_a_step_of_gain_joins_no_signals(step):
+    air = Air(400_000).add(linear(400_000, 20), 0.1, 0.068, 18).add(linear(400_000, 50), -0.3, 0.027, 25)
+    air.samples[:step] *= 0.25
+    air.check(["PSK"])
+
+
+@pytest.mark.parametrize("start", [0, 3000, 150_000])
+def test_a_broadcast_whose_flanks_fill_most_of_the_band(start):
+    programme = signal.lfilter([0.1], [1, -0.9], np.random.default_rng(2).normal(size=400_000))
+    Air(400_000 + start, 256e3).add(swept(0.33 * programme), 0.02, 0.4, 30, start).check(["FM"])
+
+
 @pytest.mark.parametrize("edge", [0.3, 0.42, 0.48])
 def test_a_dc_spike_and_a_passband_are_no_signals(edge):
     shaped = signal.lfilter(signal.firwin(41, 2 * edge), 1, noise(600_000)) + 0.03 * noise(600_000, 1)

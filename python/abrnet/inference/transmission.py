@@ -63,7 +63,10 @@ class Transmission:
     def clipped_share(self) -> float:
         return self._clipped / max(self._counted - self.track.start, 1)
 
-    def _is_complete(self, samples: int, width: float) -> bool:
+    def _is_complete(self, samples: int) -> bool:
+        """A bare carrier has no symbols to count, and may yet turn out to be Morse."""
+        assert self.evidence
+        width = min(self.evidence.bandwidth, self.track.band.width) * (self.evidence.verdict.label != "CW")
         return samples * width >= FULL_SYMBOLS or samples >= FULL_SECONDS * self._tracker.plan.second
 
     def _is_due(self, is_strongest: bool) -> bool:
@@ -76,17 +79,17 @@ class Transmission:
             is_first = self._seen == track.start
             return unseen > enough and (is_first or unseen * evidence.bandwidth >= LAST_SYMBOLS)
         if self._seen == track.start:
-            return unseen >= evidence.samples or self._is_complete(track.stop - track.start, evidence.bandwidth)
+            return unseen >= evidence.samples or self._is_complete(track.stop - track.start)
         due = evidence.latest.stop + self._tracker.plan.patience if is_strongest else self._next_look
-        return (now >= due or bool(self.doubt)) and self._is_complete(track.stop - self._seen, evidence.bandwidth)
+        return (now >= due or bool(self.doubt)) and self._is_complete(track.stop - self._seen)
 
     def _look(self) -> None:
         track, plan, now = self.track, self._tracker.plan, self._tracker.tape.stop
         is_first, stop = self._seen == track.start, track.stop
-        width = self.evidence.bandwidth if self.evidence and not is_first else None
-        extract = self.extractor.extract(self._seen, stop, width)
+        known = min(self.evidence.bandwidth, track.band.width) if self.evidence and not is_first else None
+        extract = self.extractor.extract(self._seen, stop, known)
         band = measure_band(extract)
-        width = band.width / extract.factor
+        width = min(band.width / extract.factor, track.band.width)
         if self.evidence is None and track.is_open and (stop - track.start) * width < FIRST_SYMBOLS:
             self._next_look = track.start + int(min(1.1 * FIRST_SYMBOLS / width, FIRST_SECONDS * plan.second))
             if now < self._next_look:
@@ -113,7 +116,7 @@ class Transmission:
             earliest = earlier.start
             if earlier.verdict.label != NOISE:
                 evidence.add(earlier)
-        if self._is_complete(stop - self._seen, width) or not is_first:
+        if self._is_complete(stop - self._seen) or not is_first:
             self._seen = stop
         self._wait = min(2 * self._wait or 1, LONGEST_WAIT) if evidence.is_sure else 1
         self._next_look = now + self._wait * plan.patience

@@ -23,6 +23,8 @@ SAMPLES_A_CELL = 96  # at the least, which holds a cell's scatter to 15%
 MOST_SAMPLES = 2**16  # of a step are enough for its floor
 DYNAMIC_RANGE = 1e-6  # of the highest density; below it lie the transform's leakage and a simulation's rounding
 QUIET_RATIO = 2.5  # frames this much louder right across the band than the quietest hold a wide burst
+BURST_RISE, LOSS_FALL = 1.4, 1.2  # times; the floors of all frames and of the quiet ones differ by less by chance
+STRAY_FRAMES = 0.2  # of a quiet stretch are not taken for quiet, by chance
 LEAST_QUIET = 256  # samples of quiet, from which a floor can be told
 
 
@@ -43,8 +45,12 @@ def _under(cells: Spectrum, samples: int) -> Spectrum:
     return floor.repeat(MOST_CELLS // len(cells))
 
 
-def _quiet_frames(frames: Densities) -> Densities | None:
-    """Those between wide bursts, if there are any such bursts. Frames of zeros are lost samples, not quiet."""
+def _floor_of(frames: Densities) -> Spectrum:
+    return _under(in_cells(frames.mean(axis=0), frames.size), frames.size)
+
+
+def _quiet_frames(frames: Densities) -> NDArray[np.bool_] | None:
+    """Which lie between wide bursts, if there are any such bursts. Frames of zeros are lost samples, not quiet."""
     parts = frames.reshape(len(frames), 16, -1) @ np.ones(frames.shape[1] // 16, np.float32)
     # A geometric mean, in which narrow signals count for little however strong they are.
     loudness = np.log(parts + np.float32(1e-30)).mean(axis=1)
@@ -59,14 +65,15 @@ def _quiet_frames(frames: Densities) -> Densities | None:
     # A signal that overdrives the receiver pushes the noise down, and that is no quiet either.
     totals = parts.sum(axis=1)
     is_overdriven = totals[is_quiet].mean() > QUIET_RATIO * totals[loudness >= heard[-len(heard) // 2]].mean()
-    return None if is_overdriven else frames[is_quiet]
+    return None if is_overdriven else is_quiet
 
 
 @dataclass
 class Floor:
     cells: Spectrum  # MOST_CELLS densities, from -1/2 up
     level: Spectrum  # the mean spectrum, signals and all, in the same cells
-    start: int  # the first sample that it was taken from
+    start: int  # of the samples that it was taken from
+    stop: int
     dc_power: float
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
@@ -79,15 +86,22 @@ class Floor:
         cells = _under(level, frames.size)
         coarse = spectrograms[256 if stop - start >= 2**13 else 64]
         first, last = coarse.held(start, stop)
-        all_frames = coarse.read(first, last)
-        quiet = _quiet_frames(all_frames[:: max(all_frames.size // MOST_SAMPLES, 1)])
-        if quiet is not None:
-            between = _under(in_cells(quiet.mean(axis=0), quiet.size), quiet.size)
-            # The mean is the steadier estimate, unless bursts have raised it or lost samples lowered it.
-            cells = np.where((between < 0.7 * cells) | (between.mean() > 1.2 * cells.mean()), between, cells)
+        frames = coarse.read(first, last)
+        frames = frames[:: max(frames.size // MOST_SAMPLES, 1)]
+        if (is_quiet := _quiet_frames(frames)) is not None:
+            between, after = _floor_of(frames[is_quiet]), frames[np.flatnonzero(is_quiet)[-1] + 1 :]
+            is_one_step = is_quiet.sum() > (1 - STRAY_FRAMES) * (len(frames) - len(after)) or len(after) > (
+                1 - STRAY_FRAMES
+            ) * len(frames)
+            if is_one_step and after.size >= LEAST_QUIET and (cells > BURST_RISE * between).all():
+                cells = _floor_of(after)  # the gain has stepped up, or the receiver has started
+            else:
+                # The mean is the steadier estimate, unless bursts have raised it or lost samples lowered it.
+                is_off = (cells > BURST_RISE * between) | (between.mean() > LOSS_FALL * cells.mean())
+                cells = np.where(is_off, between, cells)
         dc_power = float(abs(tape.read(max(start, stop - MOST_SAMPLES), stop).mean())) ** 2
         cells = np.maximum(cells, DYNAMIC_RANGE * max(level.max(), dc_power / 1000))
-        return cls(cells, level.repeat(MOST_CELLS // len(level)), start, dc_power)
+        return cls(cells, level.repeat(MOST_CELLS // len(level)), start, stop, dc_power)
 
     @cached_property
     def power(self) -> float:

@@ -10,6 +10,7 @@ from abrnet.dsp.spectrum import wrap
 from abrnet.signals.bands import MINOR_SHARE, Band
 from abrnet.signals.box import DROWNED, Box
 from abrnet.signals.floor import Spectrum
+from abrnet.signals.hits import SKIRT_MARGIN
 from abrnet.signals.lobes import TOUCHING
 from abrnet.signals.outline import KEYED
 from abrnet.signals.plan import Plan
@@ -23,10 +24,11 @@ TOGETHER = 0.02  # of their length; boxes whose edges are so close start and sto
 CENTRED = 0.15  # of the wider band's width, between the two centres
 ALIKE = 3  # times; overlapping bands whose widths differ by less are one signal
 ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so near and so low lies on its skirt
-SPLATTER_SYMBOLS = 200  # a shorter hump on a skirt is a splash of it
+SPLASH_SYMBOLS = 150  # a shorter hump beside a signal is a splash of it, as at the peaks of FM
 NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apart
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
 GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left of that signal's skirts
+GATHERED = 0.1  # of a signal's main lobe; one line may hold the power of so much of its skirt
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
@@ -62,10 +64,19 @@ def _correlation(first: Spectrum, second: Spectrum) -> float:
 
 def _is_copy(main: Band, other: Band, is_clipped: bool) -> bool:
     """Whether a band lies where the receiver would put an image or a harmonic."""
-    return any(
-        abs(wrap(other.centre - multiple * main.centre)) < max(other.width, abs(multiple) * main.width) / 2
-        for multiple in (HARMONICS if is_clipped else (-1,))
-    )
+    if is_clipped:
+        return any(
+            abs(wrap(other.centre - n * main.centre)) < max(other.width, abs(n) * main.width) / 2 for n in HARMONICS
+        )
+    return abs(wrap(other.centre + main.centre)) < other.width / 2
+
+
+def _is_in_skirt(main: Band, other: Band) -> bool:
+    """Whether a band holds no more than the skirt round it, which a signal that repeats gathers into lines."""
+    if main.skirt is None or other.power > DROWNED * main.power:
+        return False
+    density = main.skirt.at(np.array(abs(wrap(other.centre - main.centre))))
+    return bool(other.power < SKIRT_MARGIN * density * max(other.width, GATHERED * main.main_lobe))
 
 
 class Kinship:
@@ -102,24 +113,23 @@ class Kinship:
         if share < DROWNED and not is_within:
             return None
         is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not other.is_line
-        if is_within and (is_in_glare or (share < MINOR_SHARE and self._is_click(stronger, weaker))):
+        if is_within and (
+            is_in_glare or _is_in_skirt(main, other) or (share < MINOR_SHARE and self._is_click(stronger, weaker))
+        ):
             return Kin.ARTEFACT
         is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
         if gap < -narrow.width / 2:
             is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
             if wide.width < ALIKE * narrow.width and not (is_within and is_around):
-                return Kin.SAME
+                return Kin.SAME if is_within or share > MINOR_SHARE else None
             if wide.width < ALIKE * narrow.width or (is_centred and is_within):
                 return Kin.ARTEFACT if is_minor else Kin.PART
             return Kin.ARTEFACT if is_within and is_around else None
         is_on_skirt = gap < ON_SKIRT * main.width and other.peak < SKIRT_LEVEL * main.peak and not other.is_line
         apart = max(abs(stronger.start - weaker.start), abs(stronger.stop - weaker.stop))
         is_together = apart <= slack + TOGETHER * (stop - start)
-        if (
-            is_minor
-            and is_on_skirt
-            and (is_together or (is_within and (stop - start) * other.width < SPLATTER_SYMBOLS))
-        ):
+        is_splash = is_within and gap < 2 * ON_SKIRT * main.width and (stop - start) * other.width < SPLASH_SYMBOLS
+        if (is_minor and is_on_skirt and is_together) or (is_splash and other.width < main.width and not is_around):
             return Kin.ARTEFACT
         is_together &= stronger.start > 0  # all that was on before the stream began seems to start together
         if is_together and gap < TOUCHING * narrow.width and share > MINOR_SHARE:

@@ -24,6 +24,8 @@ SEEN_BINS = 512  # round the band
 LEAST_FRAMES = 4  # in a mean spectrum
 MOST_FRAMES = 2048
 WIDE = 0.75 * FLOOR_WIDTH  # a band wider than this may have raised the floor with its flanks
+WIDE_TOP = 0.5 * FLOOR_WIDTH  # and so may one of this width, if it is the top of a hump that slopes
+STEADY = 0.8  # of the floor's time; a shorter signal has left quiet from which the floor was taken
 RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
 MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on beneath it
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
@@ -169,15 +171,22 @@ class Outliner:
         peak = first_bin + inside.start + int(density[inside].argmax())
         spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, peak - 1, peak + 2))
         band = band_at(spectrum, inside, seed is None)
-        if band and band.width > WIDE and box.start <= floor.start + size and not self.search.named:
+        if band and self._may_have_raised(floor, band, box):
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level
-            if box.stop + 2 * size >= self.tape.stop and band.noise > RAISED_FLOOR * np.quantile(level, 0.1):
+            if band.noise > RAISED_FLOOR * np.quantile(level, 0.1):
                 band = wide_band(level, band.low, band.high)
         if band is None:
             return None
         band.is_sweeping = _is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
         band.comb_size, turns = band.comb_size or guess.comb_size, round(band.centre)
         return replace(band, low=band.low - turns, high=band.high - turns) if turns else band
+
+    def _may_have_raised(self, floor: Floor, band: Band, box: Box) -> bool:
+        """Whether the floor may have followed the signal's own flanks, and left only its top to be seen."""
+        heard = (min(box.stop, floor.stop) - max(box.start, floor.start)) / (floor.stop - floor.start)
+        if band.width < WIDE_TOP or heard < STEADY or self.search.named:
+            return False
+        return band.width > WIDE or band.noise > 2 * RAISED_FLOOR * np.median(floor.cells)
 
     def _clear(self, spectrum: MeanSpectrum, frequencies: Spectrum, box: Box, beside: Sequence[Box]) -> None:
         """Take the known signals out of a spectrum. A wider signal that lies across one is bridged."""

@@ -169,9 +169,9 @@ class Tracker:
         known: list[Box] = [track for track in self.tracks if not (track.is_muted and track.band.width > WIDE)]
         for other in self._watched:
             is_apart = abs(other.start - start) > self.plan.step // 4 or not other.is_open
-            if itself is None:
-                known += [other] * is_apart
-            elif other is not itself and (other.drowns(itself.band) or (is_apart and other.gap_to(itself.band) > 0)):
+            if itself:
+                is_apart = other.drowns(itself.band) or (is_apart and other.gap_to(itself.band) > 0)
+            if is_apart and other is not itself:
                 known.append(other)
         return known + self._clutter
 
@@ -252,8 +252,9 @@ class Tracker:
         others += [t for t in self.tracks if t.is_muted and t.is_open and t.gap_to(track.band) < 0]
         is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * (track.stop - track.start)
         for other, kin in self._kinship.relatives(track, others, self.tape.stop, is_clipped):
-            # A signal that is already reported stays one of its own.
-            if kin is not Kin.ARTEFACT or other in self._watched or other.band.power >= track.band.power:
+            # A weaker signal that is already reported stays one of its own, and a new one is judged in its turn.
+            is_judged = other in self._watched and self._is_ripe(other)
+            if kin is not Kin.ARTEFACT or is_judged or other.band.power >= track.band.power:
                 return other, kin
         return None
 

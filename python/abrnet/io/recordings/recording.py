@@ -209,4 +209,4 @@ def reading(path: Path) -> Iterator[None]:
     except tarfile.TarError as error:
         raise FileError(path, "is not a SigMF archive, or is cut short") from error
     except (EOFError, NotImplementedError, zipfile.BadZipFile, zlib.error, lzma.LZMAError) as error:
-        raise FileError(path, f"is cut short or corrupt: {error}") from error
+        raise FileError(path, f"is cut short or corrupt: {error!s:.120}") from error

@@ -15,10 +15,10 @@ from abrnet.errors import FileError
 from abrnet.inference.results import as_dicts
 from abrnet.inference.stream import StreamClassifier
 from abrnet.io.recordings import open_recording
-from abrnet.synth.field import example_signal
 from abrnet_cli import reading
 from recording_checks import assert_holds, refusal
 from recording_files import kiwi, put, ramp, sigmf_pair, stored, wav
+from scenes import noise, qpsk
 
 SAMPLES = ramp()
 
@@ -119,12 +119,11 @@ def test_audio_is_read_as_an_analytic_signal(tmp_path):
 
 
 def test_a_signal_in_audio_is_named_at_its_audio_frequency(tmp_path):
-    sound = example_signal("QPSK", 2**16, offset=0.125).real
+    sound = (noise(2**16) + qpsk(2**16, 10, 0.125, 20)).real
     wavfile.write(tmp_path / "heard.wav", 24_000, (30_000 / np.abs(sound).max() * sound).astype("<i2"))
     recording = opened(tmp_path / "heard.wav", "--audio --center-freq 14.07M")
     results = as_dicts(reading.classify_recording(recording, StreamClassifier()))
     assert {result["label"] for result in results} == {"QPSK"}
     assert [result["frequency"] for result in results] == pytest.approx([14_073_000] * len(results), abs=100)
-    assert np.median([result["snr_db"] for result in results]) == pytest.approx(
-        17, abs=2
-    )  # the image's noise adds 3 dB
+    # Taking the real part folds the noise of the negative frequencies in, which costs 3 dB.
+    assert np.median([result["snr_db"] for result in results]) == pytest.approx(17, abs=1)

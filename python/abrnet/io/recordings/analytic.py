@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 # The filter looks this far each way. It takes 80 dB off the mirror image of all above rate / 800, or 60 Hz at 48 kHz.
 REACH = 1024
 _KAISER_BETA = 8.0
+_LARGEST = 1e30  # no sample of sound; an FFT of such float32 values would overflow
 
 
 def analytic(chunks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.complex64]]:
@@ -29,6 +30,6 @@ def analytic(chunks: Iterable[NDArray[np.float32]]) -> Iterator[NDArray[np.compl
         if len(held) > 2 * REACH:
             samples = held[REACH:-REACH].astype(np.complex64)
             # An FFT would spread one bad sample over all of its block.
-            samples.imag = oaconvolve(np.nan_to_num(held, posinf=0, neginf=0), hilbert, "valid")
+            samples.imag = oaconvolve(np.where(np.abs(held) < _LARGEST, held, 0), hilbert, "valid")
             yield samples
             held = held[-2 * REACH :]

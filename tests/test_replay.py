@@ -26,7 +26,7 @@ def test_the_table_counts_known_classes_and_keeps_others_apart():
     table = AccuracyTable(["BPSK", "QPSK", "GFSK"])
     rows = [("BPSK", -2, "QPSK"), *[("BPSK", 4, "BPSK")] * 3, ("BPSK", 4, "unknown"), ("QPSK", 4, "QPSK")]
     rows += [("OOK", 4, "BPSK")] * 2
-    table.add(dict(zip(("true_label", "true_snr", "label"), row, strict=True)) for row in rows)
+    table.add(rows)
     assert str(table).splitlines()[1:] == [
         "SNR dB BPSK QPSK  all",
         "    -2    0    -    0",

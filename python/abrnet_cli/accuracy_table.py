@@ -2,18 +2,20 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 
 class AccuracyTable:
     """Counts results against their truth. Classes that the model lacks are kept out of every accuracy."""
 
+    KEYS = ("true_label", "true_snr", "label")
+
     def __init__(self, classes: Sequence[str]) -> None:
         self._classes = classes
         self._counts: Counter[tuple[str, int, str]] = Counter()
 
-    def add(self, results: Iterable[dict[str, Any]]) -> None:
-        self._counts.update((result["true_label"], result["true_snr"], result["label"]) for result in results)
+    def add(self, results: Iterable[tuple[str, int, str]]) -> None:
+        """Each result is its values of `KEYS`."""
+        self._counts.update(results)
 
     def __str__(self) -> str:
         return "\n\n".join(filter(None, [self._known_classes(), self._other_classes()]))

@@ -159,10 +159,11 @@ def _gnuradio(imported: subprocess.CompletedProcess[str] | None) -> str:
 def _flowgraph() -> str:
     from gnuradio import abrnet as blocks
 
-    from abrnet_cli.playback import play
+    from abrnet_cli.playback import play, value_reader
 
-    batches = play(blocks.radioml_source(classes="QPSK", min_snr=18), blocks.classifier("radioml"))
-    return "a flowgraph " + _expect([result["label"] for batch in batches for result in batch], "QPSK")
+    source = blocks.radioml_source(classes="QPSK", min_snr=18)
+    batches = play(source, blocks.classifier("radioml"), value_reader("label"))
+    return "a flowgraph " + _expect([label for batch in batches for (label,) in batch], "QPSK")
 
 
 def _grc_blocks() -> str:

@@ -32,8 +32,7 @@ def run(args: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     from abrnet.evaluation.scoring import warn_of_another_recipe
-    from abrnet.io.messages import to_json
-    from abrnet_cli.playback import play
+    from abrnet_cli.playback import json_reader, play, value_reader
 
     settings = arguments.network_settings(args) | {"min_confidence": args.min_confidence}
     classifier = abrnet.classifier("radioml" if args.model == "auto" else args.model, **settings)
@@ -53,10 +52,11 @@ def run(args: argparse.Namespace) -> int:
     total, started = len(source.selection) * dataset.windows_per_frame, time.monotonic()
     hidden = True if args.json and sys.stdout.isatty() else None
     progress = tqdm(total=total, unit=" windows", unit_scale=True, disable=hidden, leave=False)
-    with progress, closing(play(source, classifier)) as batches:
+    read = json_reader() if args.json else value_reader(*AccuracyTable.KEYS)
+    with progress, closing(play(source, classifier, read)) as batches:
         for batch in batches:
             if args.json:
-                sys.stdout.buffer.writelines(to_json(result) + b"\n" for result in batch)
+                sys.stdout.buffer.write(b"\n".join([*batch, b""]))
             else:
                 table.add(batch)
             progress.update(len(batch))

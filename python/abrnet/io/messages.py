@@ -15,6 +15,9 @@ Result = dict[str, Any]
 
 # Far above any real value, and low enough that sums and products stay finite.
 _LARGEST = 1e30
+_LARGEST_FRACTION = 2
+# `checked` tells numbers apart only by their types, and by where they lie among these.
+BOUNDS = (-_LARGEST, 0, _LARGEST_FRACTION, _LARGEST)
 
 
 def _from_pdu(frame: bytes) -> Result:
@@ -38,7 +41,7 @@ def from_frame(frame: bytes) -> Result:
     return result
 
 
-def to_json(result: Result) -> bytes:
+def to_json(result: Result | orjson.Fragment) -> bytes:
     """One line of strict JSON. Keys from other blocks can hold anything: a number that is not finite becomes null."""
     return orjson.dumps(result, default=lambda number: [number.real, number.imag])
 
@@ -78,7 +81,7 @@ def _is_number(value: Any) -> bool:
 
 
 def _is_fractions(value: Any) -> bool:
-    return type(value) is list and all(type(item) in (float, int) and 0 <= item < 2 for item in value)
+    return type(value) is list and all(type(item) in (float, int) and 0 <= item < _LARGEST_FRACTION for item in value)
 
 
 def _is_time(value: Any) -> bool:

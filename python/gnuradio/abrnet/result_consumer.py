@@ -22,14 +22,17 @@ class ResultConsumer(MessageBlock):
 
     def handle_messages(self, first: pmt.pmt_base) -> None:
         for message in with_waiting(first, self):
-            try:
-                self.consume_result(checked(pdu_to_dict(message)), message)
-            except (ValueError, TypeError) as error:
-                self.malformed += 1
-                if self.malformed == 1:
-                    self.log.warn(f"Ignoring messages that are not classifier results. The first: {error}")
-            except Exception as error:
-                self.keep_error(error)
+            self.handle_message(message)
+
+    def handle_message(self, message: pmt.pmt_base) -> None:
+        try:
+            self.consume_result(checked(pdu_to_dict(message)), message)
+        except (ValueError, TypeError) as error:
+            self.malformed += 1
+            if self.malformed == 1:
+                self.log.warn(f"Ignoring messages that are not classifier results. The first: {error}")
+        except Exception as error:
+            self.keep_error(error)
 
     def consume_result(self, result: Result, message: pmt.pmt_base) -> None:
         raise NotImplementedError

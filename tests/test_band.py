@@ -128,6 +128,15 @@ def test_the_harmonics_of_clipping_are_no_signals():
     assert air.check(["FSK"])[0]["clipped"] > 0.9
 
 
+@pytest.mark.parametrize("start", [0, 100_000], ids=["steady", "burst"])
+def test_a_signal_in_a_receivers_narrow_audio(start):
+    air = Air(240_000, 24e3).add(linear(240_000 - 2 * start, 40), 0.05, 0.034, 20, start)
+    audio = signal.firwin(301, 0.11) * swept(np.full(301, 0.065))
+    air.samples = (signal.lfilter(audio, 1, air.samples) + 0.01 * noise(240_000, 1)).astype(np.complex64)
+    (found,) = air.check(["PSK"])
+    assert found["snr_db"] == pytest.approx(20, abs=2)
+
+
 @pytest.mark.parametrize("step", [1500, 90_000])
 def test_a_step_of_gain_joins_no_signals(step):
     air = Air(400_000).add(linear(400_000, 20), 0.1, 0.068, 18).add(linear(400_000, 50), -0.3, 0.027, 25)

@@ -9,6 +9,7 @@ from scipy import fft
 
 from abrnet.dsp import Samples
 
+HANN_BLUR = 1.5  # bins over which a tone spreads on each side
 HANN_SPREAD = 1.9  # bins; so many neighbours under a Hann window count as one independent value
 
 

@@ -1,6 +1,6 @@
 """Tell where one signal's band ends, in the mean spectrum of the time for which it was on the air."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -29,6 +29,9 @@ EDGE_CLICKS = 0.15  # of one frame's power, which a bare carrier's start and end
 TAILS = 1.0  # main lobes on each side; what lies further off is the splatter of hard keying
 FAR_STEPS = np.arange(1, 17) / 16  # of the way from the last measured distance to half the rate, in equal ratios
 UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its outline
+PEDESTAL_STEP = 6  # times, from the floor to a pedestal and again to the signal on it
+PEDESTAL_SHARE, PEDESTAL_RIPPLE = 0.4, 1.5  # of a lobe's width is flat within this ratio, where it is a pedestal
+PEDESTAL_BINS = 40  # fewer cannot show that
 SKIRT_FROM = 0.5  # bandwidths from the centre
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
@@ -62,6 +65,7 @@ class Band:
     is_sweeping: bool = False
     comb_size: int = 0  # if it is a comb, the longest frames in which all of it can be seen
     skirt: Skirt | None = None
+    pedestal: "Band | None" = None  # of noise, on which it stands
     centre: float = field(init=False)
     width: float = field(init=False)
 
@@ -176,6 +180,8 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
     if seed.power <= 0:
         return None
+    if not is_whole and (level := _pedestal(continuum[seed.start : seed.stop], floor[top])):
+        return _on_pedestal(spectrum, near, seed, level)
     dc = (size // 2 - first_bin) % size + 0.5, spectrum.dc_power * size
     lobes = [lobe for lobe in lobes if lobe.power > 0]
     group = joined_to(seed, lobes, dc)
@@ -187,6 +193,29 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     if comb:
         is_in_view = min(comb.low, len(floor) - comb.high) > MOST_MISSING * comb.spacing or len(floor) == size
         band.comb_size = size if is_in_view else int(UNRESOLVED * size / comb.spacing)
+    return band
+
+
+def _pedestal(continuum: Spectrum, floor: float) -> float:
+    """The level of the flat noise on which a signal stands, as in a receiver's audio; or 0 if there is none."""
+    if len(continuum) < PEDESTAL_BINS or (top := continuum.max()) < PEDESTAL_STEP**2 * floor:
+        return 0
+    level = np.partition(continuum, len(continuum) // 3)[len(continuum) // 3]
+    is_flat, peak = (continuum > level / PEDESTAL_RIPPLE) & (continuum < level * PEDESTAL_RIPPLE), continuum.argmax()
+    sides = np.count_nonzero(is_flat[:peak]) / len(is_flat), np.count_nonzero(is_flat[peak:]) / len(is_flat)
+    is_pedestal = (
+        PEDESTAL_STEP * floor < level < top / PEDESTAL_STEP and sum(sides) > PEDESTAL_SHARE and min(sides) > 0.05
+    )
+    return float(level) * is_pedestal
+
+
+def _on_pedestal(spectrum: MeanSpectrum, near: slice, lobe: Lobe, level: float) -> Band | None:
+    floor, bins = spectrum.floor.copy(), slice(lobe.start, lobe.stop)
+    beside = spectrum.density[bins][spectrum.density[bins] < PEDESTAL_STEP * level]
+    floor[bins] = level = max(float(np.median(beside)), level)
+    if band := band_at(replace(spectrum, floor=floor), near):
+        low, high = ((spectrum.first_bin + edge - 0.5) / spectrum.size - 0.5 for edge in (lobe.start, lobe.stop))
+        band.pedestal = Band(low, high, level * (high - low), float(spectrum.floor[lobe.start]), level, high - low)
     return band
 
 

@@ -35,6 +35,10 @@ class Box:
     def drowns(self, band: Band) -> bool:
         return band.power < DROWNED * self.band.power and self.gap_to(band) < self.band.width / 2
 
+    @property
+    def casts_shadows(self) -> bool:
+        return bool(self.shadows or self.band.pedestal)
+
     def cast(self, shadow: Band) -> None:
         self.shadows = [*self.shadows[1 - MOST_SHADOWS :], shadow]
 
@@ -43,7 +47,7 @@ class Box:
         spilt: Any = 0.0
         if self.band.skirt:
             spilt = self.band.skirt.at(np.abs(wrap(frequencies - self.band.centre)) - reach)
-        for shadow in self.shadows:
+        for shadow in (*self.shadows, self.band.pedestal) if self.band.pedestal else self.shadows:
             spilt = np.maximum(spilt, shadow.peak * covers(shadow, frequencies, reach))
         return spilt
 

@@ -6,10 +6,10 @@ from functools import cache
 
 import numpy as np
 
-from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
+from abrnet.dsp.spectrum import HANN_BLUR, HANN_SPREAD, chance_ratio
 from abrnet.signals.bands import Band
-from abrnet.signals.box import DROWNED, GUARD
-from abrnet.signals.floor import Floor
+from abrnet.signals.box import DROWNED
+from abrnet.signals.floor import Floor, add_band
 from abrnet.signals.hits import BLUR, CENTRE, DENSITY, MARGIN, REACH, ROWS, START, STOP, Hits
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Densities, Spectrogram
@@ -22,7 +22,6 @@ SHORT_SIZE, SHORT_CELLS = 256, ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
 LONG_CELLS = ((4, 8), (16, 2))
 MOST_LONG_SAMPLES = 2**17  # of a step; narrow signals are slow, so the long frames need not see every sample
 LEAST_LONG_FRAMES = 4  # of a step, which fill the shorter of the long cells
-HANN_BLUR = 1.5  # bins over which a tone spreads on each side
 NARROW_CELL = 0.01  # of the rate; a narrower cell counts as searched if its inner half is
 
 
@@ -48,16 +47,10 @@ def _in_groups(densities: Densities, bins: int) -> Densities:
     return halves + np.concatenate([halves[..., 1:], halves[..., :1]], axis=-1)
 
 
-def _background(floor: Densities, steady: Sequence[Band], clutter: Sequence[Band]) -> Densities:
-    """The floor, raised so that what is known to be there makes no hits. That spares sorting them out."""
-    size = len(floor)
-    for bands, times in (steady, 1 / DROWNED), (clutter, 1):
-        for band in bands:
-            middle, reach = (band.centre + 0.5) * size, (0.5 + GUARD) * band.width * size + HANN_BLUR
-            low, high = max(int(middle - reach) + 1, 0), int(middle + reach) + 1
-            floor[low:high] += times * min(
-                band.power * size / HANN_BLUR, band.peak * size if band.is_line else band.peak
-            )
+def _background(floor: Densities, steady: Sequence[Band]) -> Densities:
+    """The floor, raised so that the signals that are followed make no hits. That spares sorting them out."""
+    for band in steady:
+        add_band(floor, band.centre, band.width, band.power / DROWNED)
     return floor
 
 
@@ -85,7 +78,6 @@ class Detector:
         stop: int,
         is_last: bool,
         steady: Sequence[Band],
-        clutter: Sequence[Band],
         has_stop_band: bool,
     ) -> Hits:
         """The hits in the cells that end by `stop`. At the stream's end, unfinished cells count too."""
@@ -103,7 +95,7 @@ class Detector:
                 most = last - first if size == SHORT_SIZE else max(MOST_LONG_SAMPLES // size, LEAST_LONG_FRAMES)
                 sampled[size, first, last] = spectrogram.sample(first, last, most)
             if size not in backgrounds:
-                backgrounds[size] = _background(np.maximum(floor.at(size), least), steady, clutter)
+                backgrounds[size] = _background(np.maximum(floor.at(size), least), steady)
             densities, stride = sampled[size, first, last]
             frames = min(cell.frames, len(densities))
             whole = len(densities) // frames * frames

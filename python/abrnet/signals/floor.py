@@ -1,6 +1,6 @@
 """The noise floor: the density at each frequency when nothing is on the air there."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from abrnet.dsp.spectrum import chance_ratio
+from abrnet.dsp.spectrum import HANN_BLUR, chance_ratio
 from abrnet.signals.spectrogram import Densities, Spectrogram
 from abrnet.signals.tape import Tape
 
@@ -45,6 +45,14 @@ def _under(cells: Spectrum, samples: int) -> Spectrum:
     return floor.repeat(MOST_CELLS // len(cells))
 
 
+def add_band(densities: Densities, centre: float, width: float, power: float) -> None:
+    """Spread power over a band of a frame's bins, as thickly as it lies anywhere in that band."""
+    middle, bins = (centre + 0.5) * len(densities), width * len(densities)
+    reach = 0.55 * bins + HANN_BLUR
+    density = power * len(densities) / max(bins - 2 * HANN_BLUR, HANN_BLUR)
+    densities[max(int(middle - reach) + 1, 0) : int(middle + reach) + 1] += density
+
+
 def _floor_of(frames: Densities) -> Spectrum:
     return _under(in_cells(frames.mean(axis=0), frames.size), frames.size)
 
@@ -75,6 +83,9 @@ class Floor:
     start: int  # of the samples that it was taken from
     stop: int
     dc_power: float
+    clutter: Sequence[
+        tuple[float, float, float]
+    ] = ()  # the centre, width and power of narrower humps of noise, and spurs
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
     @classmethod
@@ -114,9 +125,14 @@ class Floor:
             cells = ndimage.maximum_filter1d(self.cells, 2 * max(MOST_CELLS // size, 1) + 1, mode="wrap")
             bins = cells.repeat(size // MOST_CELLS) if size > MOST_CELLS else cells[:: MOST_CELLS // size]
             self._by_size[size] = bins.astype(np.float32)
+            for hump in self.clutter:
+                add_band(self._by_size[size], *hump)
         return self._by_size[size]
 
     def within(self, low: float, high: float) -> float:
         """The mean density in a band."""
         cells = np.arange(int((low + 0.5) * MOST_CELLS), int((high + 0.5) * MOST_CELLS) + 1)
-        return float(self.cells.take(cells, mode="wrap").sum()) / len(cells)
+        under = sum(
+            power / width for centre, width, power in self.clutter if abs(low + high - 2 * centre) < width > high - low
+        )
+        return float(self.cells.take(cells, mode="wrap").sum()) / len(cells) + under

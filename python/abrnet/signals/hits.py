@@ -42,7 +42,7 @@ def accounted_for(box: Box, hits: Hits) -> NDArray[np.bool_]:
     is_own = (distance < (0.5 + GUARD) * band.width) & (2 * DROWNED * hits[DENSITY] * hits[REACH] < band.power)
     beyond = np.sin(np.pi * np.maximum(distance, band.width / 2)) / np.pi
     spilt = CLICK * band.power / (beyond**2 * (hits[STOP] - hits[START]))
-    if band.skirt or box.shadows:
+    if band.skirt or box.casts_shadows:
         spilt += SKIRT_MARGIN * box.spill(hits[CENTRE], reach)
     return during & (is_own | (hits[MARGIN] < spilt))
 

@@ -29,6 +29,7 @@ NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apar
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
 GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left of that signal's skirts
 GATHERED = 0.1  # of a signal's main lobe; one line may hold the power of so much of its skirt
+FAINTEST_TOOTH = 0.001  # of a comb's power; its outer teeth are everywhere in the band at this level
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
@@ -73,6 +74,8 @@ def _is_copy(main: Band, other: Band, is_clipped: bool) -> bool:
 
 def _is_in_skirt(main: Band, other: Band) -> bool:
     """Whether a band holds no more than the skirt round it, which a signal that repeats gathers into lines."""
+    if main.comb_size and other.power < FAINTEST_TOOTH * main.power:
+        return True
     if main.skirt is None or other.power > DROWNED * main.power:
         return False
     density = main.skirt.at(np.array(abs(wrap(other.centre - main.centre))))

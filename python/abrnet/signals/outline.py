@@ -194,7 +194,7 @@ class Outliner:
         middle = float(frequencies[count // 2])
         for other in beside:
             skirt, distance = other.band.skirt, other.gap_to(box.band) + other.band.width / 2 - box.band.width
-            if other.shadows or (skirt and skirt.reaches(distance, FELT * box.band.noise)):
+            if other.casts_shadows or (skirt and skirt.reaches(distance, FELT * box.band.noise)):
                 shared = min(other.stop, box.stop) - max(other.start, box.start)
                 floor += other.spill(frequencies) * min(max(shared / (box.stop - box.start), 0), 1)
         for other in beside:
@@ -221,7 +221,7 @@ def _are_clicks(frames: Densities, own_bins: NDArray[np.int64]) -> NDArray[np.bo
 
 
 def _is_sweeping(frames: Densities) -> bool:
-    """Whether the power lies elsewhere in the last frames than in the first, so that the box may hold part of a sweep."""
+    """Whether the power lies elsewhere in the last frames than in the first, so that the box may hold part of it."""
     third, bins = max(len(frames) // 3, 1), frames.shape[1]
     early, late = (np.ones(third, np.float32) @ part + 1e-30 for part in (frames[:third], frames[-third:]))
     return bool(abs(np.arange(bins) @ (late / late.sum() - early / early.sum())) > SWEPT * bins)

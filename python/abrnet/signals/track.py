@@ -77,7 +77,7 @@ class Track(Box):
             return
         self._refitted, size = self.stop, spectrogram.size
         noise = band.noise
-        if band.width < WIDE:
+        if band.width < WIDE and not band.pedestal:
             spilt = (
                 np.max(other.spill(np.array([band.centre])))
                 for other in others

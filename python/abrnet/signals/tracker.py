@@ -93,10 +93,9 @@ class Tracker:
             self._admit(passband := self._new_track(*found, floor, is_passband=True))
             yield passband
         on_air = [track for track in self.tracks if track.is_open]
-        clutter = [box.band for box in self._clutter]
         has_wide = any(track.band.width > WIDE for track in on_air)
         steady = [track.band for track in on_air if track.start <= now - self.plan.step]
-        self._hits.add(self._detector.search(floor, self.search, now, is_last, steady, clutter, not has_wide))
+        self._hits.add(self._detector.search(floor, self.search, now, is_last, steady, not has_wide))
         recent = now - self.plan.step - self._detector.lag
         self._hits.spend(track for track in self.tracks if track.is_open or track.stop > recent)
         self._hits.lend(self._watched)
@@ -148,6 +147,9 @@ class Tracker:
         now = self.tape.stop
         self.tracks = [track for track in self.tracks if track.is_open or track.stop > self.tape.start]
         self._clutter = [box for box in self._clutter if box.stop > now and self._is_still_there(box.band)]
+        floor.clutter = [
+            (box.band.centre, box.band.width * (not box.band.is_line), box.band.power) for box in self._clutter
+        ]
         on_air = [track for track in self.tracks if track.is_open]
         for track in on_air + self._watched:
             track.follow(self._spectrograms, self.plan, on_air, now)
@@ -173,7 +175,7 @@ class Tracker:
                 is_apart = other.drowns(itself.band) or (is_apart and other.gap_to(itself.band) > 0)
             if is_apart and other is not itself:
                 known.append(other)
-        return known + self._clutter
+        return known
 
     def _watch(self, seed: Seed, floor: Floor) -> None:
         box = self._outliner.outline(seed, floor, self._known(seed.start))

@@ -7,7 +7,7 @@ from gnuradio import abrnet, blocks, gr
 from gnuradio import filter as filters
 from gnuradio.abrnet.gui.emitters import MAX_EMITTERS
 from gnuradio.abrnet.gui.history import MAX_BOXES
-from gnuradio.abrnet.gui.state import MAX_MATRIX_LABELS, DisplayState
+from gnuradio.abrnet.gui.state import LEAD_SECONDS, MAX_MATRIX_LABELS, DisplayState
 from PyQt5.QtCore import QPoint, QPointF, Qt
 from PyQt5.QtGui import QColor, QImage, QPalette, QWheelEvent
 from PyQt5.QtTest import QTest
@@ -213,6 +213,15 @@ def test_the_spectrogram_lies_under_its_box(application):
     rows, columns = np.nonzero((image[: plot.bottom(), plot.left() : plot.right()] & 0xFF00) < 0x7000)
     ink = [columns.mean() + plot.left(), rows.mean(), np.ptp(columns), np.ptp(rows)]
     assert ink == pytest.approx([box.center().x(), box.center().y(), box.width(), box.height()], abs=plot.height() / 25)
+
+
+def test_a_box_waits_for_a_classifier_that_is_behind_the_picture(application):
+    block = shown([message for message in signals(BAND[:1], 10) if message["event"] != "end"][:9])
+    heard = block.widget.snapshot.tunings[-1]
+    block.state.add_spectra(0, round((heard.end - heard.start + 3) * RATE), np.full((8, 1024), 100, np.uint8))
+    block.widget.redraw()
+    [(_, _, age, _, length)] = places(block.widget)
+    assert age - length / 2 == pytest.approx(3 - LEAD_SECONDS, abs=0.1)
 
 
 def test_clipping_brings_one_warning_with_the_cure_and_then_goes(application):

@@ -16,6 +16,7 @@ from .gui.state import DisplayState
 
 BUFFER = 2**20  # samples, twice over: they wait there while another thread has the interpreter
 FRAMES_A_SECOND = 2500  # every sample of an RTL-SDR. Of a faster stream, the rest are passed over
+MOST_FRAMES_SAVED = 1024  # for a stream that comes in spurts, whose rows would otherwise be grainy by turns
 MOST_ROWS_AT_ONCE = 32
 SHORTEST_WAIT = 0.01  # seconds between two calls of work(), since each takes the interpreter from the classifier
 
@@ -46,7 +47,7 @@ class _spectrum_sink(gr.sync_block):
         gr.sync_block.__init__(self, name="waterfall_spectrum", in_sig=[np.complex64], out_sig=None)
         self._state = state
         self._run = self._position = 0
-        self._worked_at = 0.0
+        self._worked_at = self._frames_allowed = 0.0
         self.set_output_multiple(BUFFER)  # the only say that a block has in the size of its input buffer
 
     def start(self) -> bool:
@@ -67,8 +68,10 @@ class _spectrum_sink(gr.sync_block):
         frames = int(np.clip(self._state.samples_in_a_row() // BINS, 1, BUFFER // BINS // 4))
         rows = int(np.clip(len(samples) // (frames * BINS), 1, MOST_ROWS_AT_ONCE))
         each = len(samples) // BINS // rows
-        allowed = max(min(now - self._worked_at, 0.1) * FRAMES_A_SECOND / rows, 1)
+        budget = min(self._frames_allowed + (now - self._worked_at) * FRAMES_A_SECOND, MOST_FRAMES_SAVED)
+        allowed = max(budget / rows, 1)
         chosen = samples[: rows * each * BINS].reshape(rows, each, BINS)[:, :: max(round(each / allowed), 1)]
+        self._frames_allowed = max(budget - chosen.size // BINS, 0)
         self._state.add_spectra(start, self._position, levels_of(chosen))
         # Be woken for each row, not for each of a radio's packets; and less often by a file that races.
         waited, multiple = now - self._worked_at, self.output_multiple()

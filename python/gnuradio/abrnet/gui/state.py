@@ -18,6 +18,8 @@ from .spectrogram import ROWS, Spectrogram
 
 MAX_MATRIX_LABELS = 32  # messages can name any number; the screen has room for these
 LISTING_SECONDS = 0.5  # figures that change more often cannot be read
+# A box that is on the air grows with the picture, but only so far past the last result: the classifier may be behind.
+LEAD_SECONDS = 0.5
 WARNING_SECONDS = 5.0  # long enough to read a warning that one burst brought
 
 
@@ -38,6 +40,7 @@ class Snapshot:
     tunings: list[Tuning] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
     on_air: set[Hashable] = field(default_factory=set)
+    on_air_until: float = 0.0
     picture: tuple[float, NDArray[np.uint8]] | None = None
     emitters: dict[int, Listed] = field(default_factory=dict)
     chosen_emitter: int | None = None
@@ -179,6 +182,7 @@ class DisplayState:
         snapshot.in_hertz = band.tunings[-1].width != 1
         snapshot.emitters, snapshot.chosen_emitter = self._listing, self._chosen_emitter
         snapshot.on_air = set() if snapshot.stale else {box.key for box in snapshot.boxes if box.heard_until > band.now}
+        snapshot.on_air_until = min(snapshot.now, band.now + LEAD_SECONDS)
         if box := self._box_in_focus(snapshot):
             snapshot.result, snapshot.ended = box.result, box.key not in snapshot.on_air
 

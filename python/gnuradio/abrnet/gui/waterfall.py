@@ -124,8 +124,8 @@ class Waterfall(Pane):
         near = self.plot.adjusted(-MARGIN, -MARGIN, MARGIN, MARGIN)
         by_colour: dict[Hashable, list[tuple[QRectF, Box]]] = {}
         self.drawn = []
-        now, on_air = snapshot.now, snapshot.on_air
-        edges = [(box.low, box.high, box.start, now if box.key in on_air else box.end) for box in snapshot.boxes]
+        until, on_air = snapshot.on_air_until, snapshot.on_air
+        edges = [(box.low, box.high, box.start, until if box.key in on_air else box.end) for box in snapshot.boxes]
         sides = np.transpose(self._sides(*np.reshape(edges, (-1, 4)).T)) + MARGIN * np.array([-1, -1, 2, 2])
         for box, side in zip(snapshot.boxes, sides.tolist(), strict=True):
             area = QRectF(*side) & near

@@ -13,12 +13,13 @@ import pytest
 import sigmf
 import yaml
 
-from abrnet.labels import RADIOML_CLASSES
+from abrnet.labels import RADIOML_CLASSES, family_of
+from abrnet.survey.steps import Sweep
+from abrnet.synth.busy_band import CENTER_FREQ, EMITTERS, Emitter
 from abrnet.synth.field import example_signal
 from abrnet_cli.main import main
 from keyed_signals import fsk
 from scenes import at_snr, noise, remote_control, shifted
-from soapy_radio import Emitter
 
 ROOT = Path(__file__).parent.parent
 EXAMPLES = sorted((ROOT / "examples").glob("*.grc"))
@@ -59,20 +60,42 @@ def test_every_block_has_its_category_and_help(path):
     assert "Parameters:" in block["documentation"]
 
 
-def test_the_simulator_follows_its_controls(compiled):
+def assert_lists(rows, emitters):
+    assert [row["family"] for row in rows] == [family_of(emitter.label) for emitter in emitters], rows
+    assert [row["frequency"] for row in rows] == pytest.approx([emitter.frequency for emitter in emitters], abs=3e3)
+
+
+def test_the_simulator_lists_its_band_and_follows_its_controls(compiled):
     shown = drive(compiled, "simulator")
-    moved, drowned, off = shown.pop("moved"), shown.pop("drowned"), shown.pop("Off")
-    assert {name: result["label"] for name, result in shown.items()} == {name: name for name in shown}
-    assert [result["offset"] for result in shown.values()] == pytest.approx([30e3] * 8, abs=2e3)
-    assert (moved["label"], moved["offset"]) == ("BPSK", pytest.approx(-45e3, abs=2e3))
-    assert (drowned["label"], off["label"]) == ("noise", "noise")
+    yours = Emitter("QPSK", CENTER_FREQ + 45e3)
+    assert_lists(shown.pop("band"), sorted([*EMITTERS, yours], key=lambda emitter: emitter.frequency))
+    assert shown.pop("drowned") == 0
+    assert [result["offset"] for result in shown.values()] == pytest.approx([20e3, 60e3] * 4, abs=2e3)
 
 
-def test_the_live_example_follows_the_tuning(compiled, radio):
-    radio([Emitter("GFSK", centre + 102_400, 80e3) for centre in (100e6, 433.92e6)])
-    results = drive(compiled, "live_sdr")
-    assert [(result["label"], result["rx_freq"]) for result in results] == [("GFSK", 100e6), ("GFSK", 433.92e6)]
-    assert results[1]["frequency"] == pytest.approx(433.92e6 + 102_400, abs=5e3)
+def test_the_live_example_follows_the_tuning_and_warns_of_too_much_gain(compiled, radio):
+    radio([Emitter("GFSK", 100.1e6, 50e3), Emitter("QPSK", 434.02e6, 50e3, snr_db=28)], overflow_every=1)
+    shown = drive(compiled, "live_sdr")
+    assert [result["rx_freq"] for result in shown["results"]] == [100e6, 433.92e6]
+    assert [result["frequency"] for result in shown["results"]] == pytest.approx([100.1e6, 434.02e6], abs=3e3)
+    assert shown["pictured"]
+    assert shown["warnings"][0] is None
+    assert "Lower its gain" in shown["warnings"][1]
+
+
+def test_the_scanner_lists_each_emitter_once_and_stays_on_a_chosen_one(compiled, radio):
+    steps = Sweep(432e6, 436e6).centres(2.048e6)
+    emitters = [
+        Emitter("GFSK", 432.1e6, burst=0.05),
+        Emitter("NBFM", steps[1], 10e3),  # on a DC spike
+        Emitter("QPSK", steps[1] + 0.45 * 2.048e6, 100e3),  # cut by a passband's edge
+        Emitter("OOK", 434.7e6, 10e3, burst=0.06),
+        Emitter("QAM16", 435.8e6, 50e3),
+    ]
+    radio(emitters, overflow_every=1.7)
+    shown = drive(compiled, "scanner")
+    assert_lists(shown["rows"], emitters)
+    assert 0.02e6 < abs(shown["held_at"] - 435.8e6) < 0.8e6
 
 
 def test_the_replay_is_scored_on_the_display(compiled):
@@ -106,7 +129,8 @@ def test_the_zeromq_example_is_heard_in_both_encodings(compiled, tmp_path, capsy
             assert main(["listen", *addresses, "--json", "--count", "8", "--timeout", "60"]) == 0
         finally:
             flowgraph.send_signal(signal.SIGINT)
-    heard = {(result["receiver"], result["label"]) for result in map(json.loads, capsys.readouterr().out.splitlines())}
+    results = map(json.loads, capsys.readouterr().out.splitlines())
+    heard = {(result["receiver"], result["label"]) for result in results if result["event"] != "listened"}
     assert heard == {("simulator", "QPSK"), (addresses[1], "QPSK")}
     assert flowgraph.returncode == 0
 
@@ -135,6 +159,15 @@ def test_rtl_433_reads_the_extracts_of_two_bursts_that_overlap(tmp_path):
     read = {(model, f"{int(row['data'], 16):0{4 * len(row['data'])}b}") for model, row in rows}
     assert any(model == "keyed" and f"{int(PAYLOAD, 16):b}" in row for model, row in read)
     assert ("pulsed", "".join("01"[int(slot == 0)] for slot in pulses[600::1600])) in read
+
+
+def test_the_busy_band_is_saved_and_surveyed_as_it_was_sent(tmp_path, capsys):
+    run(ROOT / "examples/busy_band.py", tmp_path / "band.sigmf-meta")
+    assert main(["survey", str(tmp_path / "band.sigmf-meta"), "--json"]) == 0
+    rows = list(map(json.loads, capsys.readouterr().out.splitlines()))
+    assert_lists(rows, EMITTERS)
+    assert [row["transmissions"] for row in rows] == [round(10 / e.period) if e.burst else 1 for e in EMITTERS]
+    assert [row["occupancy"] for row in rows] == pytest.approx([e.burst / e.period or 1 for e in EMITTERS], rel=0.05)
 
 
 def test_the_numpy_example():

@@ -45,6 +45,13 @@ EMITTERS = (
 )
 
 
+def crowd(count: int = 64) -> list[Emitter]:
+    """Steady emitters on evenly spaced channels, to load a classifier or a display."""
+    labels, symbol_rate = ("QPSK", "GFSK", "BPSK", "QAM16", "8PSK"), SAMPLE_RATE / count / 2
+    offsets = 1.92 * symbol_rate * (np.arange(count) - (count - 1) / 2)
+    return [Emitter(labels[n % len(labels)], CENTER_FREQ + hertz, symbol_rate) for n, hertz in enumerate(offsets)]
+
+
 def busy_band(seconds: float = 10, noise: bool = True, emitters: Iterable[Emitter] = EMITTERS) -> NDArray[np.complex64]:
     """The emitters as a receiver at `CENTER_FREQ` hears them, at `SAMPLE_RATE`."""
     rng, count = np.random.default_rng(0), round(seconds * SAMPLE_RATE)

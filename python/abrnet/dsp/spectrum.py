@@ -17,6 +17,12 @@ def wrap(frequency: Any) -> Any:
     return (frequency + 0.5) % 1 - 0.5
 
 
+def apart(frequencies: NDArray[Any], centre: float) -> NDArray[Any]:
+    """The distances round the circle of frequencies."""
+    away = frequencies - centre
+    return np.abs(away - np.rint(away))
+
+
 def power_of(values: NDArray[Any]) -> NDArray[np.float32]:
     return np.square(np.abs(values))
 

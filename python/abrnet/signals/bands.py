@@ -173,7 +173,8 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     # Lines stand on the spectrum of FSK and of any message that repeats, and the dips between them part nothing.
     filled = np.where(occupied, ndimage.maximum_filter1d(raised, NOTCH_BINS), np.inf)
     continuum = ndimage.minimum_filter1d(filled, NOTCH_BINS + LINE_BINS + _span(spectrum.frames, len(floor)) - 2)
-    lobes, edges = [], np.flatnonzero(np.diff(occupied, prepend=False, append=False)).tolist()
+    lobes, edges = [], [0] * int(occupied[0]) + ((occupied[1:] != occupied[:-1]).nonzero()[0] + 1).tolist()
+    edges += [len(occupied)] * int(occupied[-1])
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
         bounds = [start, *(start + cut for cut in _cuts(continuum[start:stop])), stop]
         lobes += [Lobe(excess, low, high, clicks) for low, high in pairwise(bounds)]

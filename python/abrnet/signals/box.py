@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from abrnet.dsp.spectrum import wrap
+from abrnet.dsp.spectrum import apart, wrap
 from abrnet.signals.bands import Band
 from abrnet.signals.floor import Spectrum
 
@@ -46,11 +46,11 @@ class Box:
         """The density that it adds to the floor, at or within `reach` of these frequencies."""
         spilt: Any = 0.0
         if self.band.skirt:
-            spilt = self.band.skirt.at(np.abs(wrap(frequencies - self.band.centre)) - reach)
+            spilt = self.band.skirt.at(apart(frequencies, self.band.centre) - reach)
         for shadow in (*self.shadows, self.band.pedestal) if self.band.pedestal else self.shadows:
             spilt = np.maximum(spilt, shadow.peak * covers(shadow, frequencies, reach))
         return spilt
 
 
 def covers(band: Band, frequencies: Spectrum, reach: Any = 0.0) -> NDArray[np.bool_]:
-    return np.abs(wrap(frequencies - band.centre)) < (0.5 + GUARD) * band.width + reach
+    return apart(frequencies, band.centre) < (0.5 + GUARD) * band.width + reach

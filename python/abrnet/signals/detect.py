@@ -25,6 +25,7 @@ LEAST_LONG_FRAMES = 4  # of a step, which fill the shorter of the long cells
 NARROW_CELL = 0.01  # of the rate; a narrower cell counts as searched if its inner half is
 
 
+@cache
 def threshold_ratio(frames: int, bins: int) -> float:
     """How far above the floor a cell's mean must be."""
     return max(LEAST_RATIO, chance_ratio(frames * max(bins / HANN_SPREAD, 1.3), SIGMAS))

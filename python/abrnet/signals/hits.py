@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from abrnet.dsp.spectrum import wrap
+from abrnet.dsp.spectrum import apart
 from abrnet.signals.box import DROWNED, GUARD, Box
 
 # The rows of a table of hits, which has a column for each. BLUR is how far beyond its REACH from the CENTRE a signal
@@ -14,6 +14,7 @@ from abrnet.signals.box import DROWNED, GUARD, Box
 START, STOP, CENTRE, REACH, BLUR, DENSITY, MARGIN = range(ROWS := 7)
 Hits = NDArray[np.float64]
 
+EDGE_SYMBOLS = 8  # by which a box's edges may be off
 SKIRT_MARGIN = 2.5  # times the measured skirt, which is itself noisy
 # A hard edge spills 1 / (2 pi distance)^2 of the signal's power, over 3/8 of a Hann frame. This allows for six edges.
 CLICK = 6 / (4 * np.pi**2 * 0.375)
@@ -32,16 +33,17 @@ class Seed:
 
 def accounted_for(box: Box, hits: Hits) -> NDArray[np.bool_]:
     """Which hits lie in the box, on its skirts, or in the clicks of its keying."""
-    band, reach = box.band, hits[REACH] + hits[BLUR]
-    during = hits[STOP] > box.start - min(box.hang // 4, 8 / band.width)
+    band, slack = box.band, min(box.hang // 4, EDGE_SYMBOLS / box.band.width)
+    during = hits[STOP] > box.start - slack
     if not box.is_open:
-        during &= hits[START] < box.stop + min(box.hang // 4, 8 / band.width)
+        during &= hits[START] < box.stop + slack
     if not during.any():
         return during
-    distance = np.abs(wrap(hits[CENTRE] - band.centre)) - reach
-    is_own = (distance < (0.5 + GUARD) * band.width) & (2 * DROWNED * hits[DENSITY] * hits[REACH] < band.power)
-    beyond = np.sin(np.pi * np.maximum(distance, band.width / 2)) / np.pi
-    spilt = CLICK * band.power / (beyond**2 * (hits[STOP] - hits[START]))
+    reach = hits[REACH] + hits[BLUR]
+    distance = apart(hits[CENTRE], band.centre) - reach
+    is_own = (distance < (0.5 + GUARD) * band.width) & (hits[DENSITY] * hits[REACH] < band.power / (2 * DROWNED))
+    beyond = np.sin(np.pi * np.maximum(distance, band.width / 2), dtype=np.float32)
+    spilt = CLICK * np.pi**2 * band.power / (beyond * beyond * (hits[STOP] - hits[START]))
     if band.skirt or box.casts_shadows:
         spilt += SKIRT_MARGIN * box.spill(hits[CENTRE], reach)
     return during & (is_own | (hits[MARGIN] < spilt))
@@ -86,7 +88,7 @@ class HitPool:
     def spend_around(self, seed: Seed) -> None:
         """No signal could be outlined from this seed, nor would one be from the hits that touch it."""
         hits = self._free
-        touching = np.abs(wrap(hits[CENTRE] - seed.centre)) <= seed.reach + hits[REACH]
+        touching = apart(hits[CENTRE], seed.centre) <= seed.reach + hits[REACH]
         self._free = hits[:, ~(touching & (hits[START] < seed.stop) & (hits[STOP] > seed.start))]
 
     def clear(self) -> None:

@@ -34,6 +34,7 @@ CLICK_RATIO = 3  # times the usual frame's level
 SWEPT = 0.3  # of a band; the mean frequency of one sweep moves by two thirds
 SWEEP_HANG = 3  # times its length so far, within which a sweep comes round again
 DC_CROSSING = 384  # samples for which a slow sweep is lost in the notch that takes out the receiver's DC
+LINE_STEP = 3  # times the density three bins away; a lower peak is no carrier
 FELT = 0.1  # of the floor; a skirt that adds less is left out
 
 
@@ -168,8 +169,9 @@ class Outliner:
         spectrum = MeanSpectrum(density, under, used, size, first_bin, floor.dc_power)
         self._clear(spectrum, bins / size - 0.5, box, beside)
         inside = slice(max(near, 0), min(near + high - low, count))
-        peak = first_bin + inside.start + int(density[inside].argmax())
-        spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, peak - 1, peak + 2))
+        peak = inside.start + int(density[inside].argmax())
+        if density[peak] > LINE_STEP * min(density[peak - 3], density[(peak + 3) % count]):
+            spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, first_bin + peak - 1, first_bin + peak + 2))
         band = band_at(spectrum, inside, seed is None)
         if band and self._may_have_raised(floor, band, box):
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level

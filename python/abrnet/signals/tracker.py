@@ -204,15 +204,20 @@ class Tracker:
         return track.stop - track.outlined > GROWN * (track.stop - track.start)
 
     def _reoutline(self, track: Track) -> None:
+        band, length = track.band, track.stop - track.start
         if box := self._outliner.outline(track.seed, track.floor, self._known(track.start, track), track):
             track.set_band(box.band)
             track.start, track.stop, track.hang, track.is_open = box.start, box.stop, box.hang, box.is_open
             if self._is_last:
                 track.close(self.tape.stop)
         track.outlined = self.tape.stop
-        # What it no longer accounts for is looked at again.
-        self._hits.take_back(track)
-        self._hits.lend([track, *(other for other in self._watched if other is not track)])
+        kept = min(-track.gap_to(band) / band.width, (track.stop - track.start) / length)
+        if kept < 1 - GROWN:  # what it no longer accounts for is looked at again
+            self._hits.take_back(track)
+            self._hits.spend(self.tracks)
+            self._hits.lend(self._watched)
+        else:
+            self._hits.lend([track])
 
     def _decide(self, track: Track) -> bool:
         """Join a ripe track with its kin. Returns whether it is now followed, as a transmission of its own."""

@@ -63,6 +63,21 @@ def test_a_log_that_several_runs_appended_to():
     assert table(*map(logged, runs)) == [("FSK", 40, 0.25)]
 
 
+@pytest.mark.parametrize(
+    ("brief", "rows"),
+    [
+        (Sent("WBFM", 101e3, 47e3, 3, 0.001), [("FM", 2, 10e3)]),
+        (Sent("AM-DSB", 99e3, 94e3, 3, 0.0005), [("FM", 2, 10e3)]),
+        (Sent("GFSK", 101e3, 20e3, 3, 0.02), [("FM", 1, 10e3), ("FSK", 1, 20e3)]),
+        (Sent("CW", 101e3, 500, 3, 0.1), [("FM", 1, 10e3), ("CW", 1, 500)]),
+        (Sent("OOK", 200e3, 47e3, 3, 0.001), [("FM", 1, 10e3), ("ASK", 1, 47e3)]),
+    ],
+)
+def test_what_a_retune_leaves_of_a_signal_is_no_new_emitter(brief, rows):
+    heard = signals([Sent("NBFM", 100e3, 10e3, 0, 2), brief], 4)
+    assert table(heard, keys=("family", "transmissions", "bandwidth")) == rows
+
+
 def test_the_stored_log_of_format_1():
     lines = (Path(__file__).parent / "stored/log-1.jsonl").read_text().splitlines()
     rows = surveyed(map(json.loads, lines)).rows()

@@ -18,6 +18,11 @@ MAX_SCATTER_HZ = 5e3
 MAX_WIDTH_RATIO = 4.0
 # Unnamed transmissions in a named emitter's channel are its own poor bursts, up to this share of its time on the air.
 MAX_UNNAMED_SHARE = 0.5
+# A transmission whose length times its width is less has too few symbols to tell either its width or its class: it is
+# a glimpse, such as a retune or an overflow leaves of a longer one...
+LEAST_TIME_BANDWIDTH = 100
+# ...and glimpses belong to an emitter at their frequency, up to this share of its time on the air.
+MAX_GLIMPSED_SHARE = 0.1
 # The symbol rate is the median of this many, so that one taken from a harmonic does no harm.
 RECENT_RATES = 31
 # The weight of a transmission with no length, in seconds.
@@ -71,6 +76,10 @@ class Emitter:
     @property
     def symbol_rate(self) -> float | None:
         return median_low(self._rates) if self._rates else None
+
+    @property
+    def is_glimpsed(self) -> bool:
+        return self.airtime / self.transmissions * self.bandwidth < LEAST_TIME_BANDWIDTH
 
     def copy(self) -> "Emitter":
         twin = Emitter.__new__(Emitter)
@@ -143,12 +152,16 @@ class EmitterTable:
     def settled(self, on_air: Iterable[Transmission] = ()) -> list[Emitter]:
         """A copy of the emitters as they now stand, by frequency, with the transmissions that have not yet ended.
 
-        Emitters whose means have come together are joined here, and unnamed bursts go to their channel's owner.
+        Emitters whose means have come together are joined here, and unnamed bursts and glimpses go to their channel's
+        owner.
         """
         parts = [emitter.copy() for emitter in self] + [Emitter(heard, on_air=True) for heard in on_air]
         table = EmitterTable(math.inf)
-        for part in sorted(parts, key=lambda part: (part.family == UNKNOWN, -part.airtime)):
-            whole = table._place(part, table._owners(part) if part.family == UNKNOWN else ())
+        for part in sorted(parts, key=lambda part: (part.family == UNKNOWN or part.is_glimpsed, -part.airtime)):
+            others = table._owners(part) if part.family == UNKNOWN else []
+            if part.is_glimpsed and (owner := table._glimpsed_in(part)):
+                part.frequency, part.bandwidth, others = owner.frequency, owner.bandwidth, [owner]
+            whole = table._place(part, others)
             whole.serial = min(whole.serial, part.serial)
         return sorted(table, key=attrgetter("axis", "frequency"))
 
@@ -162,6 +175,16 @@ class EmitterTable:
         families = [family for family in self._by_frequency.get(unnamed.axis, ()) if family != UNKNOWN]
         near = (emitter for family in families for emitter in self._near(unnamed, family))
         return [emitter for emitter in near if unnamed.airtime <= emitter.airtime * MAX_UNNAMED_SHARE]
+
+    def _glimpsed_in(self, glimpses: Emitter) -> Emitter | None:
+        def distance(emitter: Emitter) -> float:
+            return abs(emitter.frequency - glimpses.frequency)
+
+        near = (e for family in self._by_frequency.get(glimpses.axis, ()) for e in self._near(glimpses, family))
+        longer = (emitter for emitter in near if glimpses.airtime <= emitter.airtime * MAX_GLIMPSED_SHARE)
+        # A glimpse looks wider than its signal. A carrier within a wider signal's band is no glimpse of that.
+        beneath = (e for e in longer if max(2 * distance(e), e.bandwidth / 2) <= glimpses.bandwidth)
+        return min(beneath, key=distance, default=None)
 
     def _place(self, new: Emitter, others: Iterable[Emitter] = ()) -> Emitter:
         near = sorted([*self._near(new, new.family), *others], key=lambda old: abs(old.frequency - new.frequency))

@@ -24,6 +24,11 @@ def test_slow_and_fast_signals_at_any_rate(rate, per_symbol, count):
     Air(count, rate).add(linear(count, per_symbol), 0.3 * (1 - width) ** 3, width, 22).check(["PSK"])
 
 
+@pytest.mark.parametrize(("rate", "per_symbol"), [(48e3, 160), (2e6, 800)])
+def test_a_narrow_signal_that_the_radio_is_tuned_to(rate, per_symbol):
+    Air(1000 * per_symbol, rate).add(linear(1000 * per_symbol, per_symbol), 0, 1.35 / per_symbol).check(["PSK"])
+
+
 def test_a_row_of_carriers():
     air = Air(500_000)
     for offset, snr_db in (-0.41, 16), (-0.2, 33), (-0.07, 21), (0.13, 26), (0.33, 18), (0.36, 24):
@@ -73,6 +78,14 @@ def test_a_carrier_under_doppler():
 def test_the_tones_of_wide_fsk(index, tones):
     width = (index * (tones - 1) + 1) / 200
     Air(200_000).add(fsk(80_000, 200, index, tones=tones, smooth=0.05), 0.12, width, 22, 50_000).check(["FSK"])
+
+
+def test_the_three_lobes_of_gfsk_at_a_middling_index():
+    air = Air(1_500_000)
+    for number in range(24):
+        burst = fsk(40_000, 90, 1.15 + number / 60, number, smooth=0.7)
+        air.add(burst, 0.1 * (number % 5) - 0.23, 0.028, 25, 10_000 + 61_000 * number)
+    air.check(["FSK"])
 
 
 @pytest.mark.parametrize(("spreading", "width"), [(7, 0.125), (9, 0.125), (12, 0.125), (10, 0.0625), (12, 0.5)])

@@ -125,11 +125,11 @@ def test_memory_does_not_grow_with_a_transmissions_length():
     stream, held = StreamClassifier(ports=("out", "signals", "baseband"), sample_rate=48e3), []
     tracemalloc.start()
     for _ in range(2):
-        for _ in range(20):
+        for _ in range(8):
             stream.push(second)
         held.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert held[1] - held[0] < 500_000
+    assert held[1] - held[0] < 200_000
 
 
 @pytest.mark.parametrize("rate", [48e3, 2e6, 20e6])

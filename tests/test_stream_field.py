@@ -20,7 +20,7 @@ TWO = np.concatenate([QPSK[:BREAK], field_signal("BPSK")[BREAK:]])
 
 @pytest.fixture(scope="module")
 def loaded():
-    return StreamClassifier("auto")
+    return StreamClassifier("auto", settling_time=0)
 
 
 def starts(results):

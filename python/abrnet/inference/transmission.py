@@ -16,7 +16,7 @@ from abrnet.signals.tracker import Tracker
 FIRST_SYMBOLS, FIRST_SECONDS = 300, 1.0  # a first label waits for either
 FULL_SYMBOLS, FULL_SECONDS = 2000, 2.0  # a look is complete with either; until then the first is taken again
 LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
-LONGEST_WAIT = 4  # report intervals between the looks at a signal that is sure
+LONGEST_WAIT = 8  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
 LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -22,7 +22,6 @@ SHORT_SIZE, SHORT_CELLS = 256, ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
 LONG_CELLS = ((4, 8), (16, 2))
 MOST_LONG_SAMPLES = 2**17  # of a step; narrow signals are slow, so the long frames need not see every sample
 LEAST_LONG_FRAMES = 4  # of a step, which fill the shorter of the long cells
-NARROW_CELL = 0.01  # of the rate; a narrower cell counts as searched if its inner half is
 
 
 @cache
@@ -46,6 +45,12 @@ def _in_groups(densities: Densities, bins: int) -> Densities:
     while halves.shape[-1] > 2 * size // bins:
         halves = halves[..., ::2] + halves[..., 1::2]
     return halves + np.concatenate([halves[..., 1:], halves[..., :1]], axis=-1)
+
+
+@lru_cache(maxsize=16)
+def _searched(search: Search, size: int) -> Densities:
+    """One in the bins that the user's settings leave to be searched, and zero in the rest."""
+    return search.allows(np.arange(size) / size - 0.5, 0.5 / size).astype(np.float32)
 
 
 def _background(floor: Densities, steady: Sequence[Band]) -> Densities:
@@ -94,7 +99,11 @@ class Detector:
             cell.searched = last
             if (size, first, last) not in sampled:
                 most = last - first if size == SHORT_SIZE else max(MOST_LONG_SAMPLES // size, LEAST_LONG_FRAMES)
-                sampled[size, first, last] = spectrogram.sample(first, last, most)
+                densities, stride = spectrogram.sample(first, last, most)
+                sampled[size, first, last] = (
+                    (densities * _searched(search, size) if search.is_narrowed else densities),
+                    stride,
+                )
             if size not in backgrounds:
                 backgrounds[size] = _background(np.maximum(floor.at(size), least), steady)
             densities, stride = sampled[size, first, last]
@@ -104,10 +113,7 @@ class Detector:
             found += _hits(densities[:whole], frames, cell.bins, noise, first, stride)
             if whole < len(densities):
                 found += _hits(densities[-frames:], frames, cell.bins, noise, last - frames * stride, stride)
-        hits = np.hstack(found)
-        if search.named or search.ignore:
-            hits = hits[:, search.allows(hits[CENTRE], np.where(hits[REACH] < NARROW_CELL, hits[REACH] / 2, 0))]
-        return hits
+        return np.hstack(found)
 
 
 def _hits(densities: Densities, frames: int, bins: int, noise: Densities, first: int, stride: int) -> list[Hits]:

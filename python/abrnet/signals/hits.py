@@ -86,10 +86,11 @@ class HitPool:
         return Seed(int(start), int(stop), centre, reach, density)
 
     def spend_around(self, seed: Seed) -> None:
-        """No signal could be outlined from this seed, nor would one be from the hits that touch it."""
+        """No signal could be outlined from this seed, nor would one be from the hits that touch it or repeat it."""
         hits = self._free
         touching = apart(hits[CENTRE], seed.centre) <= seed.reach + hits[REACH]
-        self._free = hits[:, ~(touching & (hits[START] < seed.stop) & (hits[STOP] > seed.start))]
+        touching &= ((hits[START] < seed.stop) & (hits[STOP] > seed.start)) | (hits[REACH] == seed.reach)
+        self._free = hits[:, ~touching]
 
     def clear(self) -> None:
         self._free = self._free[:, :0]

@@ -25,6 +25,7 @@ CENTRED = 0.15  # of the wider band's width, between the two centres
 ALIKE = 3  # times; overlapping bands whose widths differ by less are one signal
 ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so near and so low lies on its skirt
 SPLASH_SYMBOLS = 150  # a shorter hump beside a signal is a splash of it, as at the peaks of FM
+LOBE_GAP = 0.35  # of a width; boxes that start and stop together and are no further apart are lobes of one signal
 NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apart
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
 GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left of that signal's skirts
@@ -34,6 +35,7 @@ SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
 SIGMAS = 4.5  # chance passes this once in 150,000 pairs
+SIGMAS_TOGETHER = 2.3  # for boxes that start and stop together, which are likely one already
 IN_STEP = 0.4  # rank correlation of changes in power; a sidelobe under a neighbour ties the two by less
 IN_TURN = -0.13  # the same for the tones of FSK; nothing else makes it negative
 SLOWLY_IN_TURN = -0.6  # correlation of the powers themselves, for tones that change only now and then
@@ -135,7 +137,7 @@ class Kinship:
         if (is_minor and is_on_skirt and is_together) or (is_splash and other.width < main.width and not is_around):
             return Kin.ARTEFACT
         is_together &= stronger.start > 0  # all that was on before the stream began seems to start together
-        if is_together and gap < TOUCHING * narrow.width and share > MINOR_SHARE:
+        if is_together and gap < LOBE_GAP * wide.width and share > MINOR_SHARE:
             return Kin.PART
         is_faint = share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE)
         if is_within and is_faint and (is_together or _is_copy(main, other, is_clipped)):
@@ -144,7 +146,7 @@ class Kinship:
             return None
         if share <= MINOR_SHARE and not is_within:
             return None
-        return self._by_power(main, other, start, stop, is_within, is_minor)
+        return self._by_power(main, other, start, stop, SIGMAS_TOGETHER if is_together else SIGMAS, is_within, is_minor)
 
     def _is_click(self, stronger: Box, weaker: Box) -> bool:
         """Whether the weaker box is short and wide, and lies at an edge of the stronger's keying."""
@@ -156,7 +158,9 @@ class Kinship:
         power = spectrogram.read(*frames, *spectrogram.bins(main.low, main.high)).sum(axis=1)
         return len(power) > 1 and power.min() < KEYED * power.max()
 
-    def _by_power(self, main: Band, other: Band, start: int, stop: int, is_within: bool, is_minor: bool) -> Kin | None:
+    def _by_power(
+        self, main: Band, other: Band, start: int, stop: int, sigmas: float, is_within: bool, is_minor: bool
+    ) -> Kin | None:
         """The tones of FSK take turns, and sidebands and artefacts rise and fall with their signal."""
         distance = abs(wrap(main.centre - other.centre))
         # Frames just long enough to keep the two apart.
@@ -171,7 +175,7 @@ class Kinship:
             powers.append(spectrogram.read(first, last, low, high) @ np.ones(high - low))
         # By ranks, so that one click across the whole band does not tie everything in it.
         changes = _correlation(*(_ranks(power[1:] - power[:-1]) for power in powers))
-        by_chance = SIGMAS / (last - first) ** 0.5
+        by_chance = sigmas / (last - first) ** 0.5
         if other.power > MINOR_SHARE * main.power:
             if changes < min(IN_TURN, -by_chance):
                 return Kin.PART

@@ -208,7 +208,7 @@ class Outliner:
                 places = (low - 1 - further, low - 1, high, high + further)
                 sides = [density[side] - floor[side] if 0 <= side < count else 0 for side in places]
                 density[low:high] = floor[low:high] + max(min(sides), 0)
-        if self.search.named or self.search.ignore:
+        if self.search.is_narrowed:
             density[:] = np.where(self.search.allows(frequencies, 0.5 / size), density, floor)
 
 

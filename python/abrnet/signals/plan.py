@@ -83,6 +83,10 @@ class Search:
             return None
         return self.offset - self.bandwidth / 2, self.offset + self.bandwidth / 2
 
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.named or self.ignore)
+
     def allows(self, frequencies: Any, reach: Any = 0.0) -> Any:
         """Which frequencies are searched. With a `reach`, those that come so near to a searched one count too."""
         allowed = np.ones(np.shape(frequencies), bool)

@@ -9,18 +9,25 @@ from abrnet.dsp.spectrum import quantile_edges, wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import CONTAINED, Band
 from abrnet.signals.box import Box
-from abrnet.signals.floor import Floor
+from abrnet.signals.floor import Floor, Spectrum
 from abrnet.signals.hits import Seed
 from abrnet.signals.outline import WIDE, holes_in
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
-REFIT_SYMBOLS = 64  # at the least between two measurements of the band
-REFIT_SECONDS = 0.1
+REFIT_SYMBOLS, REFIT_SYMBOLS_OF_LINE = 64, 16  # at the least between two measurements of the band
+REFIT_SECONDS, STILL_SECONDS = 0.1, 0.4  # likewise, and for a band that was last found not to have moved
+REFIT_BINS = 16  # across the band
+REFIT_FRAMES, REFIT_SAMPLES = 256, 2**18  # at the most in one measurement
 DRIFT_ROOM = 0.3  # of its width, by which a band may move between two measurements
 LEAST_DRIFT = 0.02  # of its width; less is the measurement's scatter
+LINE_CORE = 0.6  # of a line's power places it; the rest is noise and leakage
 SLOPE_WEIGHT = 0.25  # of each new measurement of the drift
 LEVEL_WEIGHT = 0.3  # of each new measurement of the power, so that the gate follows a slow fade
+PAUSED = 1 / 30  # of its power; a measurement of less fell in a pause
+NEIGHBOURHOOD = 8  # of its widths; a signal that is further off neither limits a band nor raises its noise
+MATTERS = 0.03  # of a signal's power; a weaker neighbour does no harm in its extract
+LEAST_CLEAR_SYMBOLS = 16  # a shorter stretch between stronger signals shows nothing
 
 
 @dataclass(eq=False, kw_only=True)
@@ -33,7 +40,13 @@ class Track(Box):
     drift: float = 0.0  # by which the band has moved since the start
     _slope: float = 0.0  # of the drift, for each sample
     _refitted: int = 0
+    _is_still: bool = False
     _gate: Gate | None = None
+
+    @property
+    def slope(self) -> float:
+        """By how much its frequency changes in each sample, once it has clearly drifted."""
+        return self._slope * (abs(self.drift) > DRIFT_ROOM * self.band.width)
 
     def follow(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, others: Sequence[Box], now: int) -> None:
         """Take in the latest step, and close the track if its pause has outlasted the hang time."""
@@ -49,15 +62,10 @@ class Track(Box):
         self.is_open = self.stop + pause + gate.size > now
         self._gate = None if holes else gate
 
-    @property
-    def slope(self) -> float:
-        """By how much its frequency changes in each sample, once it has clearly drifted."""
-        return self._slope * (abs(self.drift) > DRIFT_ROOM * self.band.width)
-
     def close(self, end: int) -> None:
         """The stream ends here. A signal that was still on reaches to its end."""
-        frames = self._gate.blur if self._gate else int(16 / self.band.width)
-        if self.is_open and end - self.stop <= 2 * frames:
+        blur = self._gate.blur if self._gate else LEAST_CLEAR_SYMBOLS / self.band.width
+        if self.is_open and end - self.stop <= 2 * blur:
             self.stop = end
         self.is_open = False
 
@@ -67,47 +75,30 @@ class Track(Box):
     def refit(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, floor: Floor, others: Sequence[Box]) -> None:
         """Move the band with a signal that drifts, and the gate with one that fades."""
         band, start = self.band, max(self._refitted, self.outlined)
-        if self.stop - start < max(
-            REFIT_SYMBOLS / band.width / 4 if band.is_line else REFIT_SYMBOLS / band.width, REFIT_SECONDS * plan.second
-        ):
+        symbols = REFIT_SYMBOLS_OF_LINE if band.is_line else REFIT_SYMBOLS
+        seconds = STILL_SECONDS if self._is_still else REFIT_SECONDS
+        if self.stop - start < max(symbols / band.width, seconds * plan.second):
             return
-        spectrogram = spectrograms[plan.size_for(band.width, 16)]
-        first, last = spectrogram.held(max(start, self.stop - 2**18, self.stop - 256 * spectrogram.size), self.stop)
+        spectrogram = spectrograms[size := plan.size_for(band.width, REFIT_BINS)]
+        first, last = spectrogram.held(max(start, self.stop - min(REFIT_SAMPLES, REFIT_FRAMES * size)), self.stop)
         if last - first < 2:
             return
-        self._refitted, size = self.stop, spectrogram.size
-        noise = band.noise
-        if band.width < WIDE and not band.pedestal:
-            spilt = (
-                np.max(other.spill(np.array([band.centre])))
-                for other in others
-                if other.band.skirt and other is not self
-            )
-            noise = floor.within(band.low, band.high) + sum(spilt)
-        below, above = self.room(others)
-        room = max(DRIFT_ROOM * band.width, 2 / size)
-        low, high = spectrogram.bins(max(band.low - room, below), min(band.high + room, above))
+        self._refitted = self.stop
+        near = [other for other in others if other.gap_to(band) < NEIGHBOURHOOD * other.band.width]
+        noise, (below, above) = self._noise(floor, near), self.room(near)
+        reach = max(DRIFT_ROOM * band.width, 2 / size)
+        low, high = spectrogram.bins(max(band.low - reach, below), min(band.high + reach, above))
         excess = spectrogram.read(first, last, low, high).mean(axis=0, dtype=np.float64) - noise
         power = float(excess.sum()) / size
-        if power < max(band.power / 30, band.noise * band.width / 2):
+        if power < max(PAUSED * band.power, band.noise * band.width / 2):
             return
-        shift = 0.0
-        if band.width < WIDE:
-            lower, upper = (
-                (low + edge - 0.5) / size - 0.5 for edge in quantile_edges(excess, 0.6 if band.is_line else CONTAINED)
-            )
-            if band.is_line:
-                shift = (lower + upper) / 2 - band.centre
-            else:  # both edges must move the same way, since data and speech move one at a time
-                shift = float(np.median([lower - band.low, upper - band.high, 0]))
-            shift *= abs(shift) > LEAST_DRIFT * band.width
-        self.drift += shift
+        shift = self._shift(excess, low, size)
+        self.drift, self._is_still = self.drift + shift, not (shift or self.slope)
         self._slope += SLOPE_WEIGHT * (shift / (self.stop - start) - self._slope)
         power = band.power + LEVEL_WEIGHT * (power - band.power)
-        carrier = band.carrier * power / band.power
-        self.set_band(
-            replace(band, low=band.low + shift, high=band.high + shift, power=power, carrier=carrier, noise=noise)
-        )
+        moved = replace(band, low=band.low + shift, high=band.high + shift, power=power, noise=noise)
+        moved.carrier *= power / band.power
+        self.set_band(moved)
 
     def clearest(self, start: int, stop: int, others: Sequence[Box]) -> tuple[int, int]:
         """The longest stretch of these samples in which no other signal drowns it, or all of them if there is none."""
@@ -116,20 +107,31 @@ class Track(Box):
             stretches.append((free, min(other.start, stop)))
             free = max(free, stop if other.is_open else other.stop)
         first, last = max([*stretches, (free, stop)], key=lambda stretch: stretch[1] - stretch[0])
-        return (first, last) if (last - first) * self.band.width > REFIT_SYMBOLS / 4 else (start, stop)
+        return (first, last) if (last - first) * self.band.width > LEAST_CLEAR_SYMBOLS else (start, stop)
 
     def room(self, others: Sequence[Box]) -> tuple[float, float]:
         """The frequencies halfway to the neighbours on each side, of those that are strong enough to matter."""
-        band = self.band
-        below, above = band.centre - 0.5, band.centre + 0.5
+        band, below, above = self.band, 0.5, 0.5
         for other in others:
-            distance = wrap(other.band.centre - band.centre)
-            if other is not self and other.band.power > 0.03 * band.power and abs(distance) > band.width / 2:
-                edge = max((abs(distance) - other.band.width / 2 + band.width / 2) / 2, band.width / 2)
-                if abs(distance) > other.band.width / 2:
-                    below, above = (
-                        (below, min(above, band.centre + edge))
-                        if distance > 0
-                        else (max(below, band.centre - edge), above)
-                    )
-        return below, above
+            away = wrap(other.band.centre - band.centre)
+            if other.band.power > MATTERS * band.power and abs(away) > max(band.width, other.band.width) / 2:
+                edge = (band.width + max(other.gap_to(band), 0)) / 2
+                below, above = (below, min(above, edge)) if away > 0 else (min(below, edge), above)
+        return band.centre - below, band.centre + above
+
+    def _noise(self, floor: Floor, near: Sequence[Box]) -> float:
+        band = self.band
+        if band.width > WIDE or band.pedestal:
+            return band.noise
+        skirts = (other for other in near if other.band.skirt and other is not self)
+        return floor.within(band.low, band.high) + sum(float(other.spill(np.array(band.centre))) for other in skirts)
+
+    def _shift(self, excess: Spectrum, first_bin: int, size: int) -> float:
+        band = self.band
+        if band.width > WIDE:
+            return 0.0
+        edges = quantile_edges(excess, LINE_CORE if band.is_line else CONTAINED)
+        low, high = ((first_bin + edge - 0.5) / size - 0.5 for edge in edges)
+        # Both edges must move the same way, since data and speech move one at a time.
+        shift = (low + high) / 2 - band.centre if band.is_line else sorted([low - band.low, high - band.high, 0])[1]
+        return shift * (abs(shift) > LEAST_DRIFT * band.width)

@@ -34,7 +34,7 @@ LEAST_SYMBOLS = 24  # a shorter signal is a click
 SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second, so that its tones can be joined
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
 LEAST_WIDE_SNR = 2.5  # a smaller rise of the whole floor is the receiver's gain, or a distant spark
-DC_HERTZ, DC_SHARE = 1000, 0.001  # what lies wholly within both of DC is the receiver's hum and drift
+DC_HERTZ, DC_SHARE = 500, 0.001  # what lies within both of a stronger DC spike is that spike's drift
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
 
 
@@ -266,12 +266,12 @@ class Tracker:
         return None
 
     def _is_spur(self, track: Track) -> bool:
-        band = track.band
-        if band.is_line and (
-            band.power < self.plan.weakest_line * track.floor.power or abs(band.centre) < band.width / 2
-        ):
-            return True
-        return abs(band.centre) + band.width / 4 < min(DC_SHARE, DC_HERTZ / self.plan.second) + 1 / self.plan.sizes[-1]
+        """A weak line, or the drift of the DC spike."""
+        band, plan, floor = track.band, self.plan, track.floor
+        if band.is_line:
+            return band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
+        beside_dc = min(DC_SHARE, DC_HERTZ / plan.second) + 1 / plan.sizes[-1]
+        return band.power < floor.dc_power and abs(band.centre) + band.width / 4 < beside_dc
 
     def _is_wanted(self, track: Track) -> bool:
         """False for what a receiver itself makes, and for what the user's settings leave out."""

@@ -15,7 +15,7 @@ from abrnet.synth.shapes import white_noise
 from abrnet.synth.transmitters import Form, random_form, send, transmit
 
 RECIPE = "field-generated"
-EMPTY_SHARE = 0.12  # of the scenes
+EMPTY_SHARE = 0.13  # of the scenes
 WEAKEST_CARRIER = 0.032  # of all the noise; a weaker bare line is a spur
 
 
@@ -74,7 +74,7 @@ def _emitter(
 
 
 def _random_snr(rng: Generator, form: Form) -> float:
-    low, high = [(-2, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.05, 0.39, 0.44, 0.12])]
+    low, high = [(-2, 4), (3, 14), (12, 32), (30, 70)][rng.choice(4, p=[0.05, 0.37, 0.41, 0.17])]
     return decibels(rng, low, high) if low >= form.least_snr_db else decibels(rng, form.least_snr_db, 35)
 
 

@@ -19,10 +19,10 @@ def passband(rng: Generator, low: float, high: float) -> Signal:
     if happens(rng, 0.5):
         return gain
     centre = 0.0
-    if happens(rng, 0.12):
+    if happens(rng, 0.2):
         centre = (low + high) / 2 if high > low else rng.uniform(-0.3, 0.3)
     needed = max(centre - low, high - centre) if high > low else 0
-    edge = max(needed * 1.05, rng.uniform(0.15, 0.48) if happens(rng, 0.7) else log_uniform(rng, 0.03, 0.2))
+    edge = max(needed * 1.05, rng.uniform(0.15, 0.48) if happens(rng, 0.6) else log_uniform(rng, 0.015, 0.25))
     stop_band = 10 ** rng.uniform(-4, -0.5) * np.abs(1 + happens(rng, 0.3) * wander(rng, 256, 6))
     away = FREQUENCIES - centre
     if happens(rng, 0.6):

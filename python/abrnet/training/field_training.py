@@ -40,7 +40,8 @@ UNSEEN_SHARE = 0.05  # of the rest, which are still being made as ABRNet finishe
 WIDTHS = {f"{GLANCE}/": (256, 128, 32), "": (512, 256, 32)}
 POOLING_THREADS = 6  # which keep a GPU fed
 OUTPUTS = len(FIELD_CLASSES) + len(VERDICTS)
-FUSION_EPOCHS, FUSION_STEPS_AN_EPOCH = 24, 30  # at the least, which makes the batches of a short trial smaller
+FUSION_EPOCHS, FUSION_STEPS_AN_EPOCH = 20, 200
+FUSION_BATCHES = 16, 2048  # the least and the most
 
 
 def feature_count(groups: Sequence[str]) -> int:
@@ -50,7 +51,8 @@ def feature_count(groups: Sequence[str]) -> int:
 
 
 def fusion_schedule(examples: int, seed: int) -> Schedule:
-    return Schedule(FUSION_EPOCHS, max(8, min(2048, examples // FUSION_STEPS_AN_EPOCH)), 3e-3, 0.2, 5, seed=seed)
+    batch_size = int(np.clip(examples // FUSION_STEPS_AN_EPOCH, *FUSION_BATCHES))
+    return Schedule(FUSION_EPOCHS, batch_size, 3e-3, 0.4, 5, seed=seed)
 
 
 def with_fusion(model: Model, training: Examples, held_out: Examples, seed: int) -> Model:

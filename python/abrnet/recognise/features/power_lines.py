@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from abrnet.dsp.spectrum import power_of, wrap
+from abrnet.dsp.spectrum import wrap
 from abrnet.recognise.features.statistics import TINY, Features, block_means, log
 from abrnet.recognise.features.tuned_signal import TunedSignal
 
@@ -35,6 +35,8 @@ def power_lines(signal: TunedSignal) -> Features:
     heights[rows[:, None], (peaks[:, None] + np.arange(-4, 5)) % size] = 0
     seconds = heights.argmax(axis=1)
     shapes = log(cells / level, 1e-2)
+    power = np.square(envelope)
+    kurtosis = float(power @ power) * count / (float(power.sum()) ** 2 + TINY)
     return {
         "heights": log(first),
         "strengths": log(strength),
@@ -43,5 +45,5 @@ def power_lines(signal: TunedSignal) -> Features:
         "distances to the second": np.abs(wrap((peaks - seconds) / size)),
         "spectrum": shapes[0, np.arange(-10, 10)],
         "spectrum of the envelope": shapes[3, : CELLS // 2 : 2],
-        "kurtosis": log(power_of(envelope) @ power_of(envelope) * count / (envelope @ envelope + TINY) ** 2 - 1, 1e-3),
+        "kurtosis": log(max(kurtosis - 1, 0), 1e-3),
     }

@@ -165,6 +165,7 @@ def test_receivers_with_no_name_go_by_their_logs(survey, tmp_path):
     for name in "ab":
         put(tmp_path / name, lines(logged(reports(REMOTE, 4), "rx")))
     assert [row["sources"] for row in survey("a", "b", "--json")] == [["a", "b"]]
+    assert survey(tmp_path / "a", tmp_path / "b").endswith("  a, b\n")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import os
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sequence
@@ -144,10 +145,14 @@ def _write(path: Path, content: bytes) -> None:
 
 
 def _table(rows: Sequence[Row]) -> list[str]:
-    """Columns with nothing in them are left out, and so are the sources where there is only one."""
+    """Columns with nothing in them are left out, and so are a lone source and a folder that all share."""
+    sources = {source for row in rows for source in row["sources"]}
+    folders = {os.path.dirname(source) for source in sources}
+    if len(folders) == 1 and not any("://" in source for source in sources):
+        rows = [row | {"sources": list(map(os.path.basename, row["sources"]))} for row in rows]
     texts = [tables.cells(row, sources_width=_SOURCES_WIDTH) for row in rows]
     keys = [key for key in _COLUMNS if any(cells[key] for cells in texts)]
-    if len({source for row in rows for source in row["sources"]}) == 1:
+    if len(sources) == 1:
         keys.remove("sources")
     lines = [tables.HEADINGS, *texts]
     layout = {key: f"{'<' if key in _TEXT_COLUMNS else '>'}{max(len(cells[key]) for cells in lines)}" for key in keys}

@@ -129,7 +129,11 @@ def recovered_symbols(signal: TunedSignal) -> Features:
         "clock strength": log(clock.strength),
         "symbols": log(count),
         "equalised": log(change),
-        "moments": [log(max(kurtosis - 1, 0), 1e-3), np.tanh(4 * (kurtosis - 1.45)), log(np.square(power) @ power / count)],
+        "moments": [
+            log(max(kurtosis - 1, 0), 1e-3),
+            np.tanh(4 * (kurtosis - 1.45)),
+            log(np.square(power) @ power / count),
+        ],
         "between symbols": [log(between.mean()), log(between.var() / (between.mean() ** 2 + TINY))],
         "fourth power": np.clip([fourth.real.mean(), fourth.real @ power / count], -4, 4),
         "correlation": [abs(np.vdot(symbols[lag:], symbols[:-lag])) / count for lag in (1, 2, 4)],

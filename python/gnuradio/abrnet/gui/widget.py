@@ -79,9 +79,9 @@ class DisplayWidget(QGroupBox):
     def redraw(self) -> None:
         snapshot = self.snapshot = self._state.tick()
         has_band = bool(snapshot.tunings)
+        self.timeline.setVisible(not has_band)  # first, or a small window would grow to hold it and the waterfall
         self.waterfall.setVisible(has_band)
         self.emitters.setVisible(has_band)
-        self.timeline.setVisible(not has_band)
         self.confusion.setVisible(snapshot.scored > 0)
         self.warning.setVisible(snapshot.clipped is not None)
         if snapshot.clipped is not None:

@@ -1,5 +1,7 @@
 """What the detector saw, drawn on and beside the spectrogram, for a user whose signal is missed."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
@@ -47,7 +49,7 @@ class DetectorPlot:
         handles = side.get_legend_handles_labels()[0]
         least_height = LEAST_BOX_HEIGHT * np.ptp(spectrogram.get_ylim())
         for is_muted, (name, colour) in _BOX_STYLES.items():
-            style = {"edgecolor": colour, "linestyle": ":", "linewidth": 1}
+            style: dict[str, Any] = {"edgecolor": colour, "linestyle": ":", "linewidth": 1}
             boxes = [_rectangle(box, scale, least_height) for box in self._boxes if box.is_muted == is_muted]
             spectrogram.add_collection(PatchCollection(boxes, facecolor="none", **style), autolim=False)
             handles.append(Patch(label=f"{name} ({len(boxes)})", facecolor="0.3", **style))

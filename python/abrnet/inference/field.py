@@ -48,6 +48,7 @@ class FieldStream:
         self._blas = ThreadpoolController()
         self._tracker = Tracker(Plan.of(), Search())
         self._waiting = np.empty(self._tracker.plan.step, np.complex64)
+        self._held = 0  # of the samples in `_waiting`
         self.restart(0)
         self.configure(settings)
 

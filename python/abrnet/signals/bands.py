@@ -19,10 +19,8 @@ NOTCH_BINS = 3  # a narrower dip, such as OFDM's at its centre, is no gap betwee
 VALLEY = 0.1  # of the lower of two peaks, above the floor; a deeper dip between them parts two lobes
 MINOR_SHARE = 0.08  # a lobe this much weaker than its signal, such as a sidelobe, does not widen the band
 CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
-MOST_SIDEBANDS, STEADY_FRAMES = (
-    8,
-    32,
-)  # times the core, by which sidebands widen the main lobe, and from how many frames
+MOST_SIDEBANDS = 8  # times the core, by which sidebands widen the main lobe
+STEADY_FRAMES = 32  # fewer cannot tell sidebands from clicks
 MAIN_LOBE = 0.9  # of that power lies within about the symbol rate
 CORE = 0.95  # of a signal's power, carrier and all
 EDGE_CLICKS = 0.15  # of one frame's power, which a bare carrier's start and end spill beside it
@@ -48,7 +46,7 @@ class Skirt:
         return np.interp(distance, self.distances, self.densities)
 
     def reaches(self, distance: float, density: float) -> bool:
-        return self.densities[max(self.distances.searchsorted(distance) - 1, 0)] > density
+        return bool(self.densities[max(self.distances.searchsorted(distance) - 1, 0)] > density)
 
 
 @dataclass

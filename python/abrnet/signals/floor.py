@@ -83,9 +83,7 @@ class Floor:
     start: int  # of the samples that it was taken from
     stop: int
     dc_power: float
-    clutter: Sequence[
-        tuple[float, float, float]
-    ] = ()  # the centre, width and power of narrower humps of noise, and spurs
+    clutter: Sequence[tuple[float, float, float]] = ()  # the centre, width and power of humps of noise, and spurs
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
     @classmethod

@@ -188,7 +188,7 @@ class Outliner:
         heard = (min(box.stop, floor.stop) - max(box.start, floor.start)) / (floor.stop - floor.start)
         if band.width < WIDE_TOP or heard < STEADY or self.search.named:
             return False
-        return band.width > WIDE or band.noise > 2 * RAISED_FLOOR * np.median(floor.cells)
+        return band.width > WIDE or band.noise > 2 * RAISED_FLOOR * float(np.median(floor.cells))
 
     def _clear(self, spectrum: MeanSpectrum, frequencies: Spectrum, box: Box, beside: Sequence[Box]) -> None:
         """Take the known signals out of a spectrum. A wider signal that lies across one is bridged."""

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from abrnet.schema import KEYS
 from abrnet_cli.main import parse
 
 ROOT = Path(__file__).parents[1]
@@ -30,3 +31,14 @@ def test_each_link_leads_somewhere(page):
         target = page.parent / (path or page.name)
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_manual_gives_each_key_as_the_schema_does():
+    rows = re.findall(r"^\| `(\w+)` \| (.*) \| (.*) \| (.*) \|$", (ROOT / "docs/messages.md").read_text(), re.M)
+    assert rows == [(key.name, key.kind.value, key.unit, key.meaning) for key in KEYS.values()]
+
+
+def test_the_librarys_examples_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec("".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S)), {})
+    assert {"OOK", "QAM16", "start", "end"} <= set(capsys.readouterr().out.split())

@@ -2,12 +2,14 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pmt
 from gnuradio import abrnet, blocks, gr, pdu
+from library import BAND_RATE
 
 from abrnet.labels import WINDOW
 
@@ -58,11 +60,12 @@ def _played(folder: Path, name: str, size: int) -> list[Any]:
     return [source, blocks.head(gr.sizeof_gr_complex, size)]
 
 
-def _run(stream: list[Any], sink: Any = None, port: str = "pdus") -> float:
+def _run(stream: list[Any], sink: Any = None, port: str = "pdus", outputs: Sequence[str] = ("out",)) -> float:
     """Unless given another sink, every message goes to a C++ block that looks up a key in it and drops it."""
     graph, sink = gr.top_block(), sink or pdu.pdu_filter(pmt.intern("label"), pmt.intern("none"))
     graph.connect(*stream)
-    graph.msg_connect(stream[-1], "out", sink, port)
+    for output in outputs:
+        graph.msg_connect(stream[-1], output, sink, port)
     started = time.perf_counter()
     graph.run()
     if stream[-1].error:
@@ -105,9 +108,17 @@ def window_by_window(folder: Path, size: int) -> float:
 
 def field(folder: Path, size: int) -> float:
     sink = Subscriber(_label)
-    seconds = _run([*_played(folder, "signal", size), abrnet.classifier("field", 20e6)], sink)
-    assert sink.kept.count("noise") < len(sink.kept) / 2, "the signal was not found"
+    seconds = _run([*_played(folder, "signal", size), abrnet.classifier("field", 20e6)], sink, outputs=["signals"])
+    assert "QPSK" in sink.kept, "the signal was not found"
     return seconds
+
+
+def busy_band(folder: Path, size: int, outputs: Sequence[str] = ("signals",)) -> float:
+    return _run([*_played(folder, "band", size), abrnet.classifier("field", BAND_RATE)], outputs=outputs)
+
+
+def busy_band_with_baseband(folder: Path, size: int) -> float:
+    return busy_band(folder, size, ("out", "signals", "baseband"))
 
 
 def bursts(folder: Path, size: int) -> float:

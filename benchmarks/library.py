@@ -6,10 +6,15 @@ from pathlib import Path
 import numpy as np
 
 import abrnet
-from abrnet.synth.field import example_signal
+from abrnet.dsp import Samples
+from abrnet.labels import FIELD_CLASSES
+from abrnet.synth.field import example_signal, place
 from abrnet.synth.radioml import generate_windows
+from abrnet.synth.shapes import white_noise
+from abrnet.synth.transmitters import transmit
 
 SIGNAL_SAMPLES = 2**21
+BAND_RATE, BAND_SAMPLES, BANDS = 1e6, 2**19, 20
 
 
 def _call(path: Path, size: int, model: str) -> float:
@@ -28,7 +33,31 @@ def field(folder: Path, size: int) -> float:
     return _call(folder / "signal.cf32", size, "field")
 
 
+def transmissions(folder: Path, size: int) -> float:
+    samples = np.resize(np.fromfile(folder / "band.cf32", np.complex64), size)
+    abrnet.find_transmissions(samples[:128])
+    started = time.perf_counter()
+    abrnet.find_transmissions(samples, sample_rate=BAND_RATE)
+    return time.perf_counter() - started
+
+
+def random_band(rng: np.random.Generator) -> Samples:
+    """Thirteen transmissions side by side, a fifth of them steady, at 10 to 30 dB."""
+    widths, band = rng.uniform(0.004, 0.06, 13), white_noise(rng, BAND_SAMPLES)
+    gaps = rng.dirichlet(np.ones(len(widths) + 1)) * (1 - 1.3 * widths.sum())
+    for width, centre in zip(widths, np.cumsum(gaps[:-1] + 1.3 * widths) - 0.65 * widths - 0.5, strict=True):
+        count = BAND_SAMPLES if rng.random() < 0.2 else min(int(rng.uniform(300, 3000) / width), BAND_SAMPLES)
+        start, signal = rng.integers(BAND_SAMPLES - count + 1), transmit(rng, rng.choice(FIELD_CLASSES), count, width)
+        band[start : start + count] += place(rng, signal, centre, width * 10 ** rng.uniform(1, 3))
+    return band * np.float32(0.01)
+
+
 def make_inputs(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    bands = np.concatenate([random_band(rng) for _ in range(BANDS)])
+    bands.tofile(folder / "band.cf32")
+    for size in (len(bands) // 10, len(bands)):
+        bands[:size].tofile(folder / f"band-{size}.cf32")
     np.random.default_rng(0).permutation(generate_windows(50, seed=1)[0]).tofile(folder / "frames.cf32")
     signal = example_signal("QPSK", SIGNAL_SAMPLES).astype(np.complex64)
     signal.tofile(folder / "signal.cf32")

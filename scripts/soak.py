@@ -11,32 +11,49 @@ import threading
 import time
 from pathlib import Path
 
-import numpy as np
 import pmt
 from gnuradio import abrnet, blocks, gr
 from PyQt5.QtWidgets import QApplication
 
+from abrnet.schema import PORTS
+from abrnet.synth.busy_band import CENTER_FREQ, busy_band
+
 RATE = 2.4e6
+RETUNE_SECONDS = 3  # of the clock, between retunes
 WARM_UP = 0.2  # of the run
 ALLOWED_GROWTH = 0.05
 
 
 class SlowAccountant(gr.basic_block):
-    """A subscriber that dawdles, and checks that the messages tile the stream."""
+    """A subscriber that dawdles. It checks that `out` tiles the stream, and that each transmission starts and ends."""
 
     def __init__(self):
         gr.basic_block.__init__(self, name="accountant", in_sig=None, out_sig=None)
-        self.messages = self.samples = self.breaks = 0
-        self.message_port_register_in(pmt.intern("in"))
-        self.set_msg_handler(pmt.intern("in"), self.count)
+        self.messages = self.samples = self.breaks = self.transmissions = 0
+        self.on_air, self.in_pieces = set(), set()
+        for port in PORTS:
+            self.message_port_register_in(pmt.intern(port))
+            self.set_msg_handler(pmt.intern(port), getattr(self, f"take_{port}"))
 
-    def count(self, message):
+    def take_out(self, message):
         result = abrnet.pdu_to_dict(message)
         self.messages += 1
+        self.samples += result.get("skipped", 0)
         self.breaks += result["sample_start"] != self.samples
         self.samples += result["sample_count"]
         if self.messages % 100 == 0:
             time.sleep(0.001)
+
+    def take_signals(self, message):
+        result = abrnet.pdu_to_dict(message)
+        if result["event"] != "listened":
+            self.breaks += (result["signal_id"] in self.on_air) == (result["event"] == "start")
+            self.transmissions += result["event"] == "start"
+            (self.on_air.discard if result["event"] == "end" else self.on_air.add)(result["signal_id"])
+
+    def take_baseband(self, message):
+        result = abrnet.pdu_to_dict(message)
+        (self.in_pieces.discard if result["last"] else self.in_pieces.add)(result["signal_id"])
 
 
 def resident_megabytes():
@@ -53,40 +70,45 @@ def report(name, passed, what, memory):
     return passed
 
 
-def soak(name, source, samples, sinks):
+def soak(name, source, samples, sinks, retunes=False):
+    """`sinks` has the blocks that each port feeds."""
     graph, head, accountant = gr.top_block(), blocks.head(gr.sizeof_gr_complex, samples), SlowAccountant()
     classifier = abrnet.classifier(sample_rate=RATE)
     graph.connect(source, head, classifier)
-    for sink in (accountant, *sinks):
-        graph.msg_connect(classifier, "out", sink, "in")
+    for port, fed in sinks.items():
+        graph.msg_connect(classifier, port, accountant, port)
+        for sink in fed:
+            graph.msg_connect(classifier, port, sink, "in")
     running, started, memory = threading.Thread(target=graph.run), time.monotonic(), []
     running.start()
     while running.is_alive():
         QApplication.processEvents()
         running.join(0.1)
         memory.append(resident_megabytes())
-    faults = accountant.breaks + sum(sink.malformed for sink in sinks)
+        if retunes and accountant.samples < samples - 10 * RATE:  # so that a last message counts what is skipped
+            classifier.set_center_freq(CENTER_FREQ + RATE * ((time.monotonic() - started) // RETUNE_SECONDS % 4))
+    faults = accountant.breaks + len(accountant.on_air | accountant.in_pieces)
+    faults += sum(sink.malformed for fed in sinks.values() for sink in fed)
     what = f"{accountant.samples:,} of {samples:,} samples in {accountant.messages:,} messages"
-    what += f", {faults} faults, {time.monotonic() - started:.0f} s"
+    what += f", {accountant.transmissions:,} transmissions, {faults} faults, {time.monotonic() - started:.0f} s"
     return report(name, accountant.samples == samples and not faults, what, memory)
 
 
 def field(scale, folder):
-    from abrnet.synth.field import example_signal
-
-    lengths = {"QPSK": 2_000_003, "NBFM": 3_000_017, "GFSK": 40_009, "OFDM": 1_000_003}
-    noise = 0.1 * np.random.default_rng(0).normal(size=3_000_000).astype(np.float32).view(np.complex64)
-    parts = [part for label, count in lengths.items() for part in (example_signal(label, count), noise)]
-    recording = folder / "scene.cf32"
-    np.concatenate(parts).tofile(recording)
-    sinks = [abrnet.display(), abrnet.result_filter(), abrnet.json_sink(folder / "log.jsonl")]
-    sinks.append(abrnet.annotation_sink(recording))
-    return soak("field", blocks.file_source(gr.sizeof_gr_complex, str(recording), True), int(1e10 * scale), sinks)
+    recording = folder / "band.cf32"
+    busy_band().tofile(recording)
+    source = blocks.file_source(gr.sizeof_gr_complex, str(recording), True)
+    sinks = {
+        "out": [abrnet.result_filter(changes_only=True)],
+        "signals": [abrnet.display(), abrnet.json_sink(folder / "log.jsonl"), abrnet.annotation_sink(recording)],
+        "baseband": [abrnet.result_filter("FSK"), abrnet.recorder(folder / "extracts", max_megabytes=100)],
+    }
+    return soak("field", source, int(1e10 * scale), sinks, retunes=True)
 
 
 def windows(scale, folder):
     sinks = [abrnet.display(), abrnet.result_filter(), abrnet.json_sink(f"ipc://{folder}/results")]
-    return soak("windows", abrnet.radioml_source(shuffle=True, repeat=True), 128 * int(1e7 * scale), sinks)
+    return soak("windows", abrnet.radioml_source(shuffle=True, repeat=True), 128 * int(1e7 * scale), {"out": sinks})
 
 
 def cycles(scale, folder):

@@ -1,6 +1,6 @@
 """Format, rate, frequency and time from a recording's name, or from a note beside it."""
 
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
@@ -69,7 +69,7 @@ def test_a_name_that_only_resembles_one_says_nothing(name):
     ],
 )
 def test_only_times_in_utc_are_read(name, microsecond):
-    expected = None if microsecond is None else datetime(2024, 1, 2, 3, 4, 5, microsecond, timezone.utc)
+    expected = None if microsecond is None else datetime(2024, 1, 2, 3, 4, 5, microsecond, UTC)
     assert tuning_in_name(Path(name))[1].time == expected
 
 

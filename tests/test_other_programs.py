@@ -2,7 +2,7 @@
 
 import json
 import tracemalloc
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pmt
@@ -14,7 +14,7 @@ from recording_checks import assert_holds, refusal
 from recording_files import file_meta, matlab_73, put, ramp, sdriq
 
 SAMPLES = ramp()
-BEGAN = datetime.fromtimestamp(1_700_000_000.5, timezone.utc)
+BEGAN = datetime.fromtimestamp(1_700_000_000.5, UTC)
 
 
 def stamp(seconds, fraction):

@@ -4,7 +4,7 @@ import struct
 import tarfile
 import tracemalloc
 import zipfile
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +83,7 @@ def test_wav_past_4_gib_whose_size_wrapped(tmp_path):
 def test_auxi_frequency_beats_the_rounded_one_in_the_name(tmp_path):
     auxi = chunk(b"auxi", struct.pack("<H30xI128x", 2020, 88_110_250))
     path = put(tmp_path / "SDRuno_20200907_184033Z_88110kHz.wav", riff(format_chunk(), auxi, chunk(b"data", DATA)))
-    assert open_recording(path).captures == [Capture(0, 88_110_250, datetime(2020, 9, 7, 18, 40, 33, 0, timezone.utc))]
+    assert open_recording(path).captures == [Capture(0, 88_110_250, datetime(2020, 9, 7, 18, 40, 33, 0, UTC))]
 
 
 def auxi_wav(path, frequency):
@@ -99,7 +99,7 @@ def test_an_auxi_frequency_that_overflowed_does_not_beat_the_name(tmp_path, stor
 
 
 def test_auxi_gives_the_start_time(tmp_path):
-    began = datetime(2025, 3, 4, 5, 6, 7, 250_000, timezone.utc)
+    began = datetime(2025, 3, 4, 5, 6, 7, 250_000, UTC)
     assert open_recording(auxi_wav(tmp_path / "a.wav", 7_100_000)).captures == [Capture(0, 7.1e6, began)]
 
 
@@ -108,7 +108,7 @@ def test_sdr_consoles_auxi_is_xml(tmp_path):
     xml = f'<?xml version="1.0"?><SDR-XML-Root><Definition {fields}/></SDR-XML-Root>'
     content = riff(format_chunk(), chunk(b"auxi", xml.encode("utf-16-le")), chunk(b"data", DATA))
     recording = open_recording(put(tmp_path / "13-Sep-2020 142640.012 10489.750MHz.wav", content))
-    assert recording.captures == [Capture(0, 10_489_750_123, datetime.fromtimestamp(1.6e9, timezone.utc))]
+    assert recording.captures == [Capture(0, 10_489_750_123, datetime.fromtimestamp(1.6e9, UTC))]
 
 
 def test_metadata_that_repeats_an_earlier_option_yields_to_a_new_one(tmp_path):
@@ -177,7 +177,7 @@ def test_captures_with_headers_and_an_offset(tmp_path):
     assert_holds(recording, SAMPLES)
     assert [(capture, len(samples)) for capture, samples in recording.chunks()] == [
         (Capture(0, 1e6), 300),
-        (Capture(300, 0, datetime(2026, 6, 15, 17, 48, 13, 500_000, timezone.utc)), 700),
+        (Capture(300, 0, datetime(2026, 6, 15, 17, 48, 13, 500_000, UTC)), 700),
     ]
 
 

@@ -3,7 +3,7 @@
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pmt
@@ -94,7 +94,7 @@ class Radio:
         source.set_min_output_buffer(int(self.rate * _BUFFER_SECONDS))
         self._graph.connect(source, self._tap)
 
-    def __enter__(self) -> "Radio":
+    def __enter__(self) -> Self:
         self._graph.start()
         return self
 

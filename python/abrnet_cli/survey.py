@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -143,7 +143,7 @@ def _follow(survey: Survey, sources: Sources, args: argparse.Namespace) -> Itera
 def _add_samples(survey: Survey, pipe: File, args: argparse.Namespace) -> Iterator[None]:
     from abrnet_cli import survey_recordings
 
-    began = datetime.now(timezone.utc)
+    began = datetime.now(UTC)
     classifier = survey_recordings.new_classifier(args)
     recording = interrupts.unless_interrupted(lambda: reading.open_from_args(pipe.path, args))
     if recording:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from abrnet.errors import FileError, SettingError
 from abrnet.io.recordings import is_sidecar, sigmf_files
@@ -33,7 +33,7 @@ class Sources:
     addresses: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, args: argparse.Namespace) -> "Sources":
+    def of(cls, args: argparse.Namespace) -> Self:
         """What is named twice is taken once, as are the two files of a SigMF pair."""
         sources, pipes = cls(), []
         files: dict[str, File] = {}

@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -47,7 +47,7 @@ class _Extract:
 def _date(piece: Result) -> datetime | None:
     seconds = sum(piece.get("rx_time", ()))
     try:
-        return datetime.fromtimestamp(seconds, timezone.utc) if seconds >= EARLIEST_DATE else None
+        return datetime.fromtimestamp(seconds, UTC) if seconds >= EARLIEST_DATE else None
     except (OverflowError, ValueError, OSError):
         return None
 

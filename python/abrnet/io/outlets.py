@@ -27,7 +27,7 @@ class Publisher:
             self._socket.bind(address)
         except zmq.ZMQError as error:
             self.close()
-            raise SettingError(f"{address}: cannot publish here: {zmq.strerror(error.errno)}") from error
+            raise SettingError(f"{address}: cannot publish here: {error.strerror}") from error
         self.destination = self._socket.getsockopt_string(zmq.LAST_ENDPOINT)
 
     def send(self, line: bytes) -> None:

@@ -1,7 +1,7 @@
 """Turns the messages of either port into segments: one for each transmission, or each run of one label."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from abrnet.io.messages import Result
 from abrnet.schema import END, KEYS, LISTENED
@@ -26,7 +26,7 @@ class Segment:
     values: dict[str, Any]
 
     @classmethod
-    def of(cls, result: Result) -> "Segment":
+    def of(cls, result: Result) -> Self:
         return cls(
             result["label"],
             result["sample_start"],

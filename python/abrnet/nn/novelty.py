@@ -4,6 +4,7 @@ The Bayesian layer cannot say this. Far from its data a network's logits lie so 
 """
 
 import math
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -32,7 +33,7 @@ class Novelty(nn.Module):
 
     @classmethod
     @torch.no_grad()
-    def fitted(cls, training: Tensor, held_out: Tensor) -> "Novelty":
+    def fitted(cls, training: Tensor, held_out: Tensor) -> Self:
         """Fit to the features of familiar inputs: the covariance to the first, and the scale to the second."""
         novelty = cls(training.shape[1]).requires_grad_(False)
         variances, directions = torch.linalg.eigh(training.double().T.cov(correction=0))

@@ -1,7 +1,7 @@
 """What a field model was trained behind, as its file lists it."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from abrnet.errors import AbrnetError
 from abrnet.recognise.features import GROUPS, UNLISTED
@@ -29,7 +29,7 @@ class FrontEnd:
     groups: tuple[str, ...] = UNLISTED  # those that are added where there is doubt
 
     @classmethod
-    def listed(cls, stored: dict[str, Any]) -> "FrontEnd":
+    def listed(cls, stored: dict[str, Any]) -> Self:
         groups: dict[str, Any] = {key: tuple(stored[key]) for key in ("quick_groups", "groups") if key in stored}
         if stored.get("version", 1) > VERSION or not set(sum(groups.values(), ())) <= set(GROUPS):
             raise AbrnetError("the model was trained behind a front end that needs a newer gr-abrnet")

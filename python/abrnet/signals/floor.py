@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -87,7 +88,7 @@ class Floor:
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, tape: Tape, spectrograms: Mapping[int, Spectrogram], start: int) -> "Floor":
+    def of(cls, tape: Tape, spectrograms: Mapping[int, Spectrogram], start: int) -> Self:
         stop = tape.stop
         fine = spectrograms[1024 if stop - start >= 2**14 else 256 if stop - start >= 2**11 else 64]
         frames, _ = fine.sample(*fine.held(start, stop), MOST_SAMPLES // fine.size)

@@ -1,7 +1,7 @@
 """The time scales on which a stream is analysed, and where in it the user wants signals looked for."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Plan:
     sizes: tuple[int, ...]  # of the spectrograms' frames, rising
 
     @classmethod
-    def of(cls, sample_rate: float = 0, report_interval: float | None = None) -> "Plan":
+    def of(cls, sample_rate: float = 0, report_interval: float | None = None) -> Self:
         rate = sample_rate or NOMINAL_RATE
         usual = int(np.clip(REPORT_SECONDS * rate, LEAST_INTERVAL, MOST_INTERVAL))
         interval = usual if sample_rate else INTERVAL_WITHOUT_RATE

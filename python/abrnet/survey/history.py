@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from abrnet.survey.transmission import Transmission
 
@@ -23,7 +23,7 @@ class Scene(NamedTuple):
     dated: bool
 
     @classmethod
-    def of(cls, heard: Transmission) -> "Scene":
+    def of(cls, heard: Transmission) -> Self:
         return cls(heard.source, heard.tuning.axis.unit, heard.dated)
 
 

@@ -4,7 +4,7 @@ import base64
 import json
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timezone
+from datetime import UTC
 from importlib.resources import files
 from string import Template
 from typing import Any
@@ -50,7 +50,7 @@ def _counted(count: int, noun: str) -> str:
 
 def _row(row: Row) -> dict[str, Any]:
     values = {key: row.get(key) for key in HEADINGS} | {"sources": printable(row["sources"][0])}
-    return {"values": values, "cells": cells(row, timezone.utc, _SOURCES_WIDTH), "unit": row["frequency_unit"]}
+    return {"values": values, "cells": cells(row, UTC, _SOURCES_WIDTH), "unit": row["frequency_unit"]}
 
 
 def _scenes(history: History, boxes: list[Transmission], on_air: list[Transmission]) -> list[dict[str, Any]]:

@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable
-from datetime import datetime, timezone, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 from abrnet.labels import UNKNOWN
@@ -60,7 +60,7 @@ def to_csv(rows: Iterable[Row]) -> bytes:
     for row in rows:
         values = row | {"sources": _names(row["sources"], " | ", _MAX_CELL)}
         for key in ("first_seen", "last_seen"):
-            if date := _date(row, key, timezone.utc):
+            if date := _date(row, key, UTC):
                 values[key] = date.isoformat(timespec="milliseconds")
         writer.writerow(_csv_cell(values.get(key)) for key in CSV_COLUMNS)
     return text.getvalue().encode("utf-8-sig")

@@ -1,7 +1,7 @@
 """What a survey keeps of one transmission, and of the tuning that it was heard on."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from abrnet.labels import UNKNOWN, family_of
 
@@ -27,7 +27,7 @@ class Tuning(NamedTuple):
     watched: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, result: dict[str, Any], source: str) -> "Tuning":
+    def of(cls, result: dict[str, Any], source: str) -> Self:
         centre, rate = result.get("rx_freq", 0.0), result.get("sample_rate", 0.0)
         if not centre and "frequency" in result:
             centre = round(result["frequency"] - result["offset"], 3)

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from types import TracebackType
+from typing import Self
 from zlib import crc32
 
 import numpy as np
@@ -79,7 +80,7 @@ class Shards:
             self._making[index].result()
         return load_file(self._paths[index])
 
-    def __enter__(self) -> "Shards":
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:

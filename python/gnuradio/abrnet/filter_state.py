@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import pmt
 
@@ -41,7 +41,7 @@ class _Sighting:
     label: str | None = None
 
     @classmethod
-    def of(cls, result: Result, matches: bool) -> "_Sighting":
+    def of(cls, result: Result, matches: bool) -> Self:
         centre, half = result.get("frequency", result.get("offset", 0)), result.get("bandwidth", math.inf) / 2
         return cls(_identity(result), centre - half, centre + half, result.get("rank", 0), matches)
 

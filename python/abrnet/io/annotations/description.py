@@ -7,7 +7,7 @@ import math
 import zlib
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from datetime import timezone
+from datetime import UTC
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -95,7 +95,7 @@ def capture_fields(capture: Capture) -> Metadata:
     if capture.center_freq:
         fill_in(fields, FREQUENCY, capture.center_freq)
     if time := capture.time:
-        fields["core:datetime"] = time.astimezone(timezone.utc).isoformat().replace("+00:00", "Z")
+        fields["core:datetime"] = time.astimezone(UTC).isoformat().replace("+00:00", "Z")
     return fields
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 from sigmf.keys import SIGMF_DATASET_EXT
 
@@ -44,13 +45,13 @@ class AnnotationFile:
         self.read()
 
     @classmethod
-    def for_recording(cls, recording: Recording, path: Path, force: bool = False) -> "AnnotationFile":
+    def for_recording(cls, recording: Recording, path: Path, force: bool = False) -> Self:
         data_path = None if recording.sample_count is None else recording.path
         read_as = description.sigmf_datatype(recording), recording.channels, recording.channel
         return cls(path, data_path, lambda: description.describe(recording, path), *read_as, force)
 
     @classmethod
-    def beside(cls, path: Path, sample_format: str | None = None) -> "AnnotationFile":
+    def beside(cls, path: Path, sample_format: str | None = None) -> Self:
         """For a recording or its metadata, by name. A raw file need not be written yet."""
         with reading(path):
             meta_path = sigmf_files.metadata_path(path)

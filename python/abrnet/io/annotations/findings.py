@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from typing import Self
 
 from abrnet.io.messages import Result
 from abrnet.io.segments import Band, Segment, SegmentMerger
@@ -24,7 +25,7 @@ class Spans:
         self._stops: list[int] = []
 
     @classmethod
-    def union(cls, sets: Iterable["Spans"]) -> "Spans":
+    def union(cls, sets: Iterable["Spans"]) -> Self:
         union = cls()
         for span in sorted(span for spans in sets for span in spans):
             union.add(*span)

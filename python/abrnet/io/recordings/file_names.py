@@ -3,7 +3,7 @@
 import math
 import re
 from contextlib import suppress
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -81,7 +81,7 @@ def tuning_in_name(path: Path) -> tuple[float, Capture]:
     time = None
     with suppress(ValueError):
         if digits:
-            time = datetime.strptime(f"{digits[:14]}.{digits[14:]}0", "%Y%m%d%H%M%S.%f").replace(tzinfo=timezone.utc)
+            time = datetime.strptime(f"{digits[:14]}.{digits[14:]}0", "%Y%m%d%H%M%S.%f").replace(tzinfo=UTC)
     return _number(groups, "rate"), Capture(0, _number(groups, "freq"), time)
 
 

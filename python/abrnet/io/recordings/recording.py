@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -158,7 +158,7 @@ def utc_time(seconds: float) -> datetime | None:
     """A time since 1970. Writers put 0 for unknown."""
     if not 0 < seconds < _LAST_SECOND:
         return None
-    return datetime(1970, 1, 1, tzinfo=timezone.utc) + timedelta(seconds=seconds)
+    return datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
 
 
 def _blocks_from(file: Any, extents: Iterable[Extent], skip: int, block_bytes: int) -> Iterator[bytes]:

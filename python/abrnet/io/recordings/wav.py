@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -131,7 +131,7 @@ def _auxi(chunk: bytes) -> Capture:
         return Capture()
     time = None
     with suppress(ValueError):
-        time = datetime(year, month, day, hour, minute, second, 1000 * millisecond, timezone.utc)
+        time = datetime(year, month, day, hour, minute, second, 1000 * millisecond, UTC)
     return Capture(0, float(frequency), time)
 
 

@@ -7,13 +7,14 @@ import numpy as np
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
 from abrnet.signals.bands import Band
 from abrnet.signals.box import GUARD, covers
-from abrnet.signals.plan import Plan
+from abrnet.signals.plan import SHORT_SIZE, Plan
 from abrnet.signals.spectrogram import Spectrogram
 
 LEAST_BINS = 4  # across the band, so that its neighbours stay out
 SIGMAS = 4.6  # noise passes this once in 500,000 means, and a long hang time holds thousands of them
 LEAST_AVERAGED, MOST_AVERAGED = 12, 300  # independent values in a mean; the weaker a signal, the more it needs
 DEEPEST_FADE = 0.01  # of a signal's power; what is left below this is an echo, a leak or a neighbour's splatter
+LONG_FRAMES = 256  # a longer signal is timed well enough by the frames that the detector has made already
 
 Runs = list[tuple[int, int]]
 
@@ -22,10 +23,16 @@ class Gate:
     """Compares a band's power with a threshold between the noise and the signal."""
 
     def __init__(
-        self, spectrograms: Mapping[int, Spectrogram], plan: Plan, band: Band, holes: Sequence[Band] = ()
+        self,
+        spectrograms: Mapping[int, Spectrogram],
+        plan: Plan,
+        band: Band,
+        holes: Sequence[Band] = (),
+        length: int = 0,
     ) -> None:
-        """`holes` are narrow signals inside the band, which are left out."""
-        self._spectrogram = spectrogram = spectrograms[plan.size_for(band.width, LEAST_BINS)]
+        """`holes` are narrow signals inside the band, which are left out. `length` is the signal's so far."""
+        least = SHORT_SIZE * (length > LONG_FRAMES * SHORT_SIZE)
+        self._spectrogram = spectrogram = spectrograms[max(plan.size_for(band.width, LEAST_BINS), least)]
         guard = max(GUARD * band.width - 1 / spectrogram.size, 0)  # so that a sweep's ends stay inside
         self._bins = low, high = spectrogram.bins(band.low - guard, band.high + guard)
         self.size = size = spectrogram.size

@@ -11,14 +11,14 @@ from abrnet.signals.bands import Band
 from abrnet.signals.box import DROWNED
 from abrnet.signals.floor import Floor, add_band
 from abrnet.signals.hits import BLUR, CENTRE, DENSITY, MARGIN, REACH, ROWS, START, STOP, Hits
-from abrnet.signals.plan import Plan, Search
+from abrnet.signals.plan import SHORT_SIZE, Plan, Search
 from abrnet.signals.spectrogram import Densities, Spectrogram
 
 SIGMAS = 6.0  # noise passes this once in 10^9 cells
 LEAST_RATIO = 1.7  # to the floor, however long a cell is; receivers' own passbands ripple by less
 STOP_BAND = 0.2  # of the floor's top; what is weaker lies in the receiver's stop band, and is its filter's leakage
 # Frames by bins. The first three fit inside a burst of 100 symbols of some bandwidth, and the others find weak signals.
-SHORT_SIZE, SHORT_CELLS = 256, ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
+SHORT_CELLS = ((1, 32), (4, 8), (16, 2), (16, 32), (64, 4))
 LONG_CELLS = ((4, 8), (16, 2))
 MOST_LONG_SAMPLES = 2**17  # of a step; narrow signals are slow, so the long frames need not see every sample
 LEAST_LONG_FRAMES = 4  # of a step, which fill the shorter of the long cells

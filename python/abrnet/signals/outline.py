@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
-from abrnet.signals.bands import Band, MeanSpectrum, band_at, wide_band
+from abrnet.signals.bands import STEADY_FRAMES, Band, MeanSpectrum, band_at, wide_band
 from abrnet.signals.box import DROWNED, GUARD, Box
 from abrnet.signals.floor import FLOOR_WIDTH, Floor, Spectrum, in_cells
 from abrnet.signals.hits import Seed
@@ -20,9 +20,9 @@ PASSES = 8  # nearly every box has settled after two
 BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap to a neighbour
 FINEST_SHARE = 1 / 8  # of a band; what seems its carrier may be a narrow signal, and is resolved so far
 LEAST_PULSES, KEYED = 3, 0.1  # a carrier that falls so often, to this share of its power, is keyed
-SEEN_BINS = 512  # round the band
+SEEN_BINS, SEEN_WIDTHS = 512, 4  # round the band, at the least: enough for its first sidelobes
 LEAST_FRAMES = 4  # in a mean spectrum
-MOST_FRAMES = 2048
+MOST_FRAMES, MOST_SAMPLES = 2048, 2**19  # in a mean spectrum, which bounds its cost
 WIDE = 0.75 * FLOOR_WIDTH  # a band wider than this may have raised the floor with its flanks
 WIDE_TOP = 0.5 * FLOOR_WIDTH  # and so may one of this width, if it is the top of a hump that slopes
 STEADY = 0.8  # of the floor's time; a shorter signal has left quiet from which the floor was taken
@@ -105,7 +105,9 @@ class Outliner:
                     latest = min(latest, other.start)
                 else:
                     earliest = max(earliest, other.stop)
-        gate = Gate(self.spectrograms, self.plan, band, holes_in(band, concurrent))
+        gate = Gate(
+            self.spectrograms, self.plan, band, holes_in(band, concurrent), guess.stop - guess.start if guess else 0
+        )
         pause, around = max(hang, gate.blur), guess or seed
         reach = 2 * pause if guess else max(2 * pause, min(self.plan.step, FIRST_REACH))
         while True:
@@ -137,9 +139,9 @@ class Outliner:
         """That of the seed's signal, or without a seed of all that is in the box."""
         guess, spectrogram = box.band, self.spectrograms[size]
         first, last = spectrogram.held(box.start - size // 2, box.stop + size // 2)
-        first = max(first, last - MOST_FRAMES)
+        first = max(first, last - min(MOST_FRAMES, max(MOST_SAMPLES // size, STEADY_FRAMES)))
         low, high = spectrogram.bins(guess.low, guess.high)
-        count = min(size, max(SEEN_BINS * (1 + guess.is_line), 2 * (high - low)))
+        count = min(size, max(SEEN_BINS * (1 + guess.is_line), SEEN_WIDTHS * (high - low)))
         first_bin = (low + high - count) // 2 if count < size else 0
         frames = spectrogram.read(first, last, first_bin, first_bin + count)
         weights, beside = np.ones(len(frames), np.float32), []

@@ -17,6 +17,7 @@ MOST_UNDECIDED = 2**21  # samples for which a signal is watched before it is fol
 LEAST_MEMORY = 2**18  # samples; at low rates, several seconds of a slow signal
 FINEST_BIN = 100  # Hz; finer bins would part one signal into its lines
 FRAME_SIZES = (64, 256, 1024, 4096, 16384, 65536)
+SHORT_SIZE = 256  # the frames in which every sample is searched
 HANG_SYMBOLS = 48
 SPUR_SHARE, SPUR_HERTZ = 0.003, 3000  # a line with less power than the noise in both of these widths is a spur
 VOICE_BANDWIDTH, VOICE_HANG = 4000, 0.5  # Hz and seconds: speech and Morse pause for longer than their symbols say

@@ -52,7 +52,7 @@ class Track(Box):
         """Take in the latest step, and close the track if its pause has outlasted the hang time."""
         holes = holes_in(self.band, others)
         if holes or self._gate is None:
-            self._gate = Gate(spectrograms, plan, self.band, holes)
+            self._gate = Gate(spectrograms, plan, self.band, holes, self.stop - self.start)
         gate = self._gate
         pause = max(self.hang, gate.blur)
         for start, stop in gate.runs(max(self.stop, now - plan.step) - gate.blur, now, self.hang):

@@ -10,8 +10,9 @@ import soapy_radio
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
 
-# A shell's background job ignores Ctrl-C, and so would the programs that the tests interrupt.
+# A background job ignores Ctrl-C, and under nohup a hang-up; and so would the programs that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # SoapySDR's real drivers probe USB and the network. With no folder to search, it loads none of them.
 os.environ.update(SOAPY_SDR_ROOT=os.devnull, SOAPY_SDR_PLUGIN_PATH="")

@@ -96,7 +96,8 @@ class Transmission:
                 return
         look = look_at(self._model, extract, band)
         is_faint = look.verdict.label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
-        if look.verdict.label == NOISE or (is_faint and self.evidence is None):
+        is_dc_spike = look.verdict.label == "CW" and abs(look.offset) < look.bandwidth / 2
+        if look.verdict.label == NOISE or ((is_faint or is_dc_spike) and self.evidence is None):
             self._noise_looks, self._seen = self._noise_looks + 1, stop
             if self.evidence is None or self._noise_looks >= NOISE_LOOKS:
                 self._tracker.dismiss(track)

@@ -30,6 +30,7 @@ UNRESOLVED = 2  # bins between the lines of a comb, at which they merge into its
 PEDESTAL_STEP = 6  # times, from the floor to a pedestal and again to the signal on it
 PEDESTAL_SHARE, PEDESTAL_RIPPLE = 0.4, 1.5  # of a lobe's width is flat within this ratio, where it is a pedestal
 PEDESTAL_BINS = 40  # fewer cannot show that
+CENTRED = 0.02  # of a lobe's width; a carrier so near its middle stands between its own sidebands
 SKIRT_FROM = 0.5  # bandwidths from the centre
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
@@ -179,7 +180,8 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     seed = next(lobe for lobe in lobes if lobe.start <= top < lobe.stop)
     if seed.power <= 0:
         return None
-    if not is_whole and (level := _pedestal(continuum[seed.start : seed.stop], floor[top])):
+    is_am = seed.carrier and abs(top + 0.5 - (seed.start + seed.stop) / 2) < CENTRED * (seed.stop - seed.start)
+    if not (is_whole or is_am) and (level := _pedestal(continuum[seed.start : seed.stop], floor[top])):
         return _on_pedestal(spectrum, near, seed, level)
     dc = (size // 2 - first_bin) % size + 0.5, spectrum.dc_power * size
     lobes = [lobe for lobe in lobes if lobe.power > 0]

@@ -15,7 +15,7 @@ from abrnet.synth.shapes import white_noise
 from abrnet.synth.transmitters import Form, random_form, send, transmit
 
 RECIPE = "field-generated"
-EMPTY_SHARE = 0.13  # of the scenes
+EMPTY_SHARE = 0.16  # of the scenes
 WEAKEST_CARRIER = 0.032  # of all the noise; a weaker bare line is a spur
 
 

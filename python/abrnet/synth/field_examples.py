@@ -50,6 +50,8 @@ def true_label(scene: Scene, extract: Extract, band: MeasuredBand) -> str | None
         return NOISE  # what lies in it will be found by itself, at its own width
     if power < HARDLY * whole or power < 0.2 * (band.power + band.noise):
         # An image or a harmonic looks just like a signal, and is the detector's to drop. A sidelobe shows as one.
+        if band.is_line and band.power > 2 * WEAKEST_CARRIER * extract.stream_noise and abs(centre) > width:
+            return None  # nothing in its extract tells it from a carrier
         is_sidelobe = abs(wrap(centre - emitter.centre)) < 3 * emitter.width
         return NOISE if is_sidelobe or band.power < 2 * band.noise or power >= HARDLY * whole else None
     if emitter.label == "CW":

@@ -53,6 +53,10 @@ def _cheap_oscillator(rng: Generator, envelope: Signal, rate: float) -> Signal:
     phase = 2 * np.pi * np.cumsum(np.clip(frequency * rate, -0.15, 0.15))
     if happens(rng, 0.5):
         phase += rng.uniform(0, 2 * np.pi, starts.sum() + 1)[np.cumsum(starts)]
+    if happens(rng, 0.15):  # a noisy synthesiser, whose sidebands reach far beyond those of the keying
+        loop = log_uniform(rng, 0.01, 0.15)
+        jitter = filtered(rng.standard_normal(len(envelope)), lambda f: 1 / (1 + 1j * f / loop - (f / loop) ** 2))
+        phase += log_uniform(rng, 0.03, 0.3) * jitter / jitter.std()
     keyed = envelope * phasor(phase)
     if happens(rng, 0.2):  # it leaks between pulses, at a frequency of its own
         keyed += ~on * log_uniform(rng, 0.005, 0.2) * phasor(2 * np.pi * rate * rng.normal(0, 1) * time)

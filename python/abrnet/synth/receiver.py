@@ -84,7 +84,7 @@ def _spurs(rng: Generator, count: int) -> Samples:
         for place in first + spacing * np.arange(rng.choice([1, 3, 7])):
             added += rough * phasor(2 * np.pi * place * time) * np.float32(decibels(rng, -28, -15) ** 0.5)
     # Among many spurs, even a strong one is the receiver's own.
-    spurs, strongest = (rng.integers(6, 20), -12) if happens(rng, 0.06) else (rng.choice([0, 0, 0, 1, 2, 4]), -16)
+    spurs, strongest = (rng.integers(6, 20), -12) if happens(rng, 0.1) else (rng.choice([0, 0, 0, 1, 2, 4]), -16)
     for _ in range(spurs):
         added += decibels(rng, -32, strongest) ** 0.5 * phasor(2 * np.pi * (rng.random() * time + rng.random()))
     return added
@@ -107,8 +107,8 @@ def digitise(rng: Generator, samples: Samples, overdriven: bool = False) -> Samp
     """I/Q imbalance, a DC blocker, an unsteady gain, hard clipping and rounding, down to noise under one bit."""
     if happens(rng, 0.4):
         samples = samples + samples.conj() * white_noise(rng, 1) * np.float32(log_uniform(rng, 0.003, 0.08))
-    if happens(rng, 0.06):
-        corner = log_uniform(rng, 1e-5, 2e-3)
+    if happens(rng, 0.1):
+        corner = log_uniform(rng, 1e-5, 3e-3)
         samples = filtered(samples, lambda f: 1j * f / (1j * f + corner))
     if happens(rng, 0.1):
         samples = samples * np.exp(rng.uniform(0.05, 0.3) * wander(rng, len(samples), log_uniform(rng, 1, 20)))

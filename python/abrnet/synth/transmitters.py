@@ -64,7 +64,7 @@ FORMS: dict[str, list[Form]] = {
         Form(0.4, keying.morse, (30, 2e3), bursts=0, wide=0, cycles=(30, 600)),
         Form(0.3, keying.shallow),
         Form(0.35, keying.pulse_train, (5e3, 1e7), bursts=0, wide=0.5),
-        Form(0.15, keying.transponders, (1e6, 4e6), bursts=0, wide=0.8, cycles=(150, 3000)),
+        Form(0.35, keying.transponders, (1e6, 4e6), bursts=0, wide=0.8, cycles=(150, 3000)),
     ],
     "AM-DSB": [
         _voice(0.95, analogue.double_sideband, "AM-DSB"),
@@ -74,23 +74,23 @@ FORMS: dict[str, list[Form]] = {
     "AM-SSB": [_voice(0.9, analogue.single_sideband, "AM-SSB", 0), Form(0.1, analogue.single_sideband, bursts=0)],
     "NBFM": [
         _voice(0.9, analogue.narrow_fm, "NBFM"),
-        Form(0.15, analogue.narrow_fm, (4e3, 3e4)),
+        Form(0.45, analogue.narrow_fm, (4e3, 3e4)),
         Form(0.2, analogue.subcarrier_fm, (6e3, 2e4)),
     ],
     "WBFM": [
         _voice(0.7, analogue.wide_fm, "WBFM", 0),
-        Form(0.25, analogue.wide_fm, (3e4, 1e6)),
+        Form(0.5, analogue.wide_fm, (3e4, 1e6)),
         Form(0.08, analogue.subcarrier_fm, (3e4, 1e5), bursts=0),
     ],
     "OFDM": [
         Form(0.9, multicarrier.ofdm, wide=0.4),
-        Form(0.4, multicarrier.featureless),
+        Form(0.3, multicarrier.featureless),
         Form(0.6, multicarrier.cellular, (1e6, 4e7), wide=0.7, cycles=(600, 50_000)),
         Form(0.25, multicarrier.broadcast, (5e3, 8e6), bursts=0, wide=0.85, cycles=(8000, 60_000)),
     ],
     "CHIRP": [Form(1, analogue.chirp, (5e3, 2e7), overdrives=0.05)],
     "CW": [
-        Form(0.6, analogue.carrier, overdrives=0.06),
+        Form(0.9, analogue.carrier, overdrives=0.06),
         Form(0.3, analogue.drifting_carrier, (20, 3e3), bursts=0, wide=0),
     ],
     UNKNOWN: [Form(1.1, stranger, least_snr_db=5), Form(1.7, odd_linear, least_snr_db=15)],

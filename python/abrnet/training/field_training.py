@@ -6,8 +6,10 @@ from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
+from abrnet.inference.engines import network_engine
 from abrnet.inference.field_model import GLANCE
 from abrnet.inference.model_file import Model
 from abrnet.inference.torch_engine import TorchEngine
@@ -38,7 +40,7 @@ TRAINING_STREAM = 1
 HELD_OUT_SHARE = 0.03  # of the shards, which are made first
 UNSEEN_SHARE = 0.05  # of the rest, which are still being made as ABRNet finishes
 WIDTHS = {f"{GLANCE}/": (256, 128, 32), "": (512, 256, 32)}
-POOLING_THREADS = 6  # which keep a GPU fed
+GPU_FEEDERS = 6  # threads
 OUTPUTS = len(FIELD_CLASSES) + len(VERDICTS)
 FUSION_EPOCHS, FUSION_STEPS_AN_EPOCH = 20, 200
 FUSION_BATCHES = 16, 2048  # the least and the most
@@ -79,12 +81,14 @@ def train_field(scenes: int, schedule: Schedule, name: str, checkpoint: Path, fo
         seen = range(held_out.stop, len(shards) - int(UNSEEN_SHARE * len(shards)))
         network, windows, made = train_network(shards, held_out, seen, LATEST, FIELD_CLASSES, schedule, checkpoint)
         model = export_network(network, name, FIELD_CLASSES, windows, made | {"scenes": scenes}, "field")
-        engine = TorchEngine(model, str(training_device()))
-        with ThreadPoolExecutor(POOLING_THREADS) as pool:
+        device = training_device()
+        on_gpu = device.type == "cuda"
+        engine = TorchEngine(model, str(device)) if on_gpu else network_engine(model, "cpu", torch.get_num_threads())
+        with ThreadPoolExecutor(GPU_FEEDERS if on_gpu else 1) as pool:
             pooled = pool.map(lambda index: fusion_rows(engine, shards[index]), range(len(shards)))
             rows = list(tqdm(pooled, "pooling", len(shards), unit=" shards", disable=None))
     training, checking = concatenated(*rows[held_out.stop :]), concatenated(*rows[: held_out.stop])
     del rows
     arrays = {"graph/network": model.arrays["graph/network"]}  # which holds ABRNet's weights, so nothing else does
     model = replace(model, arrays=arrays, front_end=asdict(LATEST), calibration={"least_confidence": LEAST_CONFIDENCE})
-    return with_fusion(model, (training[0].to(training_device()), training[1]), checking, schedule.seed)
+    return with_fusion(model, (training[0].to(device), training[1]), checking, schedule.seed)

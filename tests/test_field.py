@@ -68,7 +68,7 @@ def test_gain_changes_only_the_power(gain):
 def test_an_empty_channel_is_noise(extra):
     for report in reports_on(noise(300_000) + extra):
         assert (report["label"], report["windows"], report["confidence"]) == ("noise", 0, 0)
-        assert list(report["probabilities"]) == pytest.approx([1 / 17] * 17)
+        assert list(report["probabilities"]) == pytest.approx([1 / 27] * 27)
 
 
 def test_a_carrier_at_dc_with_sidebands_is_am():
@@ -81,8 +81,13 @@ def test_qpsk_that_fills_the_band_under_a_dc_spike():
 
 
 def test_a_signal_outside_the_classes_is_unknown():
+    five_phases = np.exp(0.4j * np.pi * np.random.default_rng(0).integers(5, size=6000)).repeat(10)
+    assert main_label(reports_on(shifted(5 * five_phases, 0.1) + noise(60_000))) == "unknown"
+
+
+def test_sixteen_tones_are_mfsk():
     tones = (np.random.default_rng(0).integers(16, size=600) - 7.5).repeat(100) / 100
-    assert main_label(reports_on(2 * np.exp(2j * np.pi * np.cumsum(tones)) + noise(60_000))) == "unknown"
+    assert main_label(reports_on(2 * np.exp(2j * np.pi * np.cumsum(tones)) + noise(60_000))) == "MFSK"
 
 
 def test_the_floors_that_users_set():

@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from abrnet import find_transmissions
+from abrnet import classify, find_transmissions
 from abrnet.inference.results import as_dicts
 from abrnet.inference.stream import StreamClassifier
 from abrnet.signals import tracker
 from bands import Air, ends, fsk, linear, listen, pulses
 from scenes import noise
-from streams import assert_same, assert_tiled, run_stream
+from streams import assert_finite, assert_same, assert_tiled, run_stream
 
 RATE = 1e6
 
@@ -143,3 +143,28 @@ def test_the_detector_shows_its_floor_and_boxes():
     run_stream(stream, busy().samples)
     assert np.median([view.floor for view in views]) == pytest.approx(1, rel=0.1)
     assert sum(not box.is_muted for view in views for box in view.boxes) == len(busy().sent)
+
+
+DEGENERATE = {
+    "zeros": lambda time: 0 * time,
+    "constant": lambda time: 1 + 0 * time,
+    "step": lambda time: time > len(time) // 2,
+    "impulse": lambda time: time == len(time) // 3,
+    "impulses": lambda time: time % 1000 == 0,
+    "half the rate": lambda time: 1 - 2 * (time % 2),
+    "tone": lambda time: np.exp(0.5j * np.pi * time),
+    "ramp": lambda time: time,
+    "silence, then noise": lambda time: noise(len(time)) * (time > len(time) // 2),
+    "noise, then silence": lambda time: noise(len(time)) * (time < len(time) // 2),
+}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("count", "rate"), [(150, 0), (5000, 0), (40_000, 8e3), (200_000, 1e6)])
+@pytest.mark.parametrize("name", DEGENERATE)
+def test_degenerate_samples_are_reported_whole(name, count, rate):
+    reports = classify(DEGENERATE[name](np.arange(count)).astype(np.complex64), sample_rate=rate)
+    assert_tiled(reports, count)
+    assert_finite(reports)
+    if name in ("zeros", "constant", "silence, then noise", "noise, then silence"):
+        assert {report["label"] for report in reports} == {"noise"}

@@ -5,9 +5,11 @@ import pytest
 from gnuradio import abrnet, blocks
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from abrnet import classify
 from abrnet.errors import SettingError
+from abrnet.inference.blas import one_blas_thread
 from abrnet.inference.results import as_dicts
 from abrnet.inference.stream import StreamClassifier
 from flowgraphs import Chain, endless, tag, vector_source, wait_until
@@ -161,3 +163,17 @@ def test_skip_accounts_for_every_sample():
     results = Chain(vector_source(QPSK, repeat=True), blocks.head(8, count), classifier).finish()
     assert_tiled(results, count)
     assert any(column(results, "skipped"))
+
+
+def test_blas_keeps_to_one_thread_until_the_last_classifier_is_done():
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"]}
+
+    with threadpool_limits(2):
+        first, second = one_blas_thread(), one_blas_thread()
+        first.__enter__()
+        second.__enter__()
+        first.__exit__(None, None, None)
+        assert threads() == {1}
+        second.__exit__(None, None, None)
+        assert threads() == {2}

@@ -10,9 +10,9 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from abrnet.dsp import Samples
+from abrnet.inference.blas import one_blas_thread
 from abrnet.inference.channel import channel_of
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.model_file import Model
@@ -45,7 +45,6 @@ class FieldStream:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.model = FieldModel(model, settings)
         self.watcher: Watcher | None = None
-        self._blas = ThreadpoolController()
         self._tracker = Tracker(Plan.of(), Search())
         self._waiting = np.empty(self._tracker.plan.step, np.complex64)
         self._held = 0  # of the samples in `_waiting`
@@ -114,8 +113,7 @@ class FieldStream:
 
     def _step(self, samples: Samples, ports: Ports, is_last: bool) -> list[Report]:
         tracker = self._tracker
-        # BLAS's worker threads would cost more than these small products, and spin afterwards.
-        with self._blas.limit(limits=1):
+        with one_blas_thread():
             known = list(self._open)
             for track in tracker.advance(samples, is_last):
                 self._open.append(Transmission(self.model, tracker, track))

@@ -102,7 +102,7 @@ class Transmission:
             if self.evidence is None or self._noise_looks >= NOISE_LOOKS:
                 self._tracker.dismiss(track)
             return
-        self._noise_looks, self._drift = 0, track.drift
+        self._noise_looks, self._drift = 0, track.drift_in(look.stop - look.start)
         if self.evidence is None or is_first:
             self.evidence = Evidence(self._model, look)
         elif not self._weigh(self.evidence, look):

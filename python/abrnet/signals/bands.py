@@ -9,7 +9,7 @@ from scipy import ndimage
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
 from abrnet.signals.comb import MOST_MISSING, comb_through
-from abrnet.signals.floor import Spectrum
+from abrnet.signals.floor import DYNAMIC_RANGE, Spectrum
 from abrnet.signals.lobes import FAINT_SIDEBANDS, Lobe, joined_to
 
 LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
@@ -263,6 +263,7 @@ def wide_band(level: Spectrum, low: float, high: float) -> Band:
 
     outside = np.delete(level, widened(top / 5))
     noise = min(top / 2, float(np.quantile(outside, 0.25) if len(outside) > count / 20 else level.min()))
+    noise = max(noise, DYNAMIC_RANGE * float(level.max()))
     inside = widened(max(1.3 * noise, 0.02 * top))
     excess = level[inside] - noise
     lower, upper = ((shift + inside.start + edge) / count - 0.5 for edge in quantile_edges(excess, CONTAINED))

@@ -6,7 +6,7 @@ import numpy as np
 
 from abrnet.signals.bands import wide_band
 from abrnet.signals.box import Box, covers
-from abrnet.signals.floor import FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor
+from abrnet.signals.floor import DYNAMIC_RANGE, FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor
 from abrnet.signals.hits import Seed
 from abrnet.signals.outline import Outliner
 
@@ -44,6 +44,8 @@ class Passband:
         raised = np.flatnonzero(floor.cells > RAISED * floor.cells.max())
         flattened = np.minimum(floor.level, FLATTENED * floor.cells)
         band = wide_band(flattened, raised[0] / MOST_CELLS - 0.5, (raised[-1] + 1) / MOST_CELLS - 0.5)
+        if band.power <= DYNAMIC_RANGE * floor.dc_power:  # digital silence, or a constant and its rounding
+            return None
         inside = covers(band, FREQUENCIES)
         narrower = float((floor.level - floor.cells)[inside].sum()) / MOST_CELLS
         if narrower > OUTWEIGHS * band.power or outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:

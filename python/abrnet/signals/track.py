@@ -12,7 +12,7 @@ from abrnet.signals.box import Box
 from abrnet.signals.floor import Floor, Spectrum
 from abrnet.signals.hits import Seed
 from abrnet.signals.outline import WIDE, holes_in
-from abrnet.signals.plan import Plan
+from abrnet.signals.plan import SHORT_SIZE, Plan
 from abrnet.signals.spectrogram import Spectrogram
 
 REFIT_SYMBOLS, REFIT_SYMBOLS_OF_LINE = 64, 16  # at the least between two measurements of the band
@@ -48,6 +48,10 @@ class Track(Box):
         """By how much its frequency changes in each sample, once it has clearly drifted."""
         return self._slope * (abs(self.drift) > DRIFT_ROOM * self.band.width)
 
+    def drift_in(self, length: int) -> float:
+        """As an extract of the latest `length` samples shows it: at their middle, unless the slope is taken out."""
+        return self.drift - (self._slope - self.slope) * length / 2
+
     def follow(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, others: Sequence[Box], now: int) -> None:
         """Take in the latest step, and close the track if its pause has outlasted the hang time."""
         holes = holes_in(self.band, others)
@@ -64,7 +68,7 @@ class Track(Box):
 
     def close(self, end: int) -> None:
         """The stream ends here. A signal that was still on reaches to its end."""
-        blur = self._gate.blur if self._gate else LEAST_CLEAR_SYMBOLS / self.band.width
+        blur = self._gate.blur if self._gate else max(LEAST_CLEAR_SYMBOLS / self.band.width, SHORT_SIZE)
         if self.is_open and end - self.stop <= 2 * blur:
             self.stop = end
         self.is_open = False
@@ -93,8 +97,9 @@ class Track(Box):
         if power < max(PAUSED * band.power, band.noise * band.width / 2):
             return
         shift = self._shift(excess, low, size)
-        self.drift, self._is_still = self.drift + shift, not (shift or self.slope)
+        self.drift += shift
         self._slope += SLOPE_WEIGHT * (shift / (self.stop - start) - self._slope)
+        self._is_still = not shift and abs(self._slope) * STILL_SECONDS * plan.second < LEAST_DRIFT * band.width
         power = band.power + LEVEL_WEIGHT * (power - band.power)
         moved = replace(band, low=band.low + shift, high=band.high + shift, power=power, noise=noise)
         moved.carrier *= power / band.power

@@ -10,7 +10,7 @@ from abrnet.estimate import estimate
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.report import Verdict
 from abrnet.inference.uncertainty import Floats
-from abrnet.labels import NOISE, WINDOW
+from abrnet.labels import NOISE, VERDICTS, WINDOW
 from abrnet.recognise.band import MeasuredBand
 from abrnet.recognise.observation import observe
 from abrnet.signals.extract import Extract
@@ -36,6 +36,10 @@ class Look:
     has_carrier_at_dc: bool
     prominence: float  # its power without such a carrier, which may be the receiver's own
     parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def noise_chance(self) -> float:
+        return float(self.draws[:, VERDICTS.index(NOISE) - len(VERDICTS)].mean())
 
 
 def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:

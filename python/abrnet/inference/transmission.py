@@ -19,6 +19,7 @@ LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
 LONGEST_WAIT = 8  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
 LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
+DOUBTFUL = 0.15  # a first look that leaves noise a greater chance than this announces no signal yet
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
 
 
@@ -95,9 +96,10 @@ class Transmission:
             if now < self._next_look:
                 return
         look = look_at(self._model, extract, band)
-        is_faint = look.verdict.label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
-        is_dc_spike = look.verdict.label == "CW" and abs(look.offset) < look.bandwidth / 2
-        if look.verdict.label == NOISE or ((is_faint or is_dc_spike) and self.evidence is None):
+        if self.evidence is None and look.verdict.label != NOISE and self._may_be_noise(look):
+            self._next_look = now + (stop - track.start)
+            return
+        if look.verdict.label == NOISE or (self.evidence is None and self._is_the_receivers(look)):
             self._noise_looks, self._seen = self._noise_looks + 1, stop
             if self.evidence is None or self._noise_looks >= NOISE_LOOKS:
                 self._tracker.dismiss(track)
@@ -123,6 +125,20 @@ class Transmission:
         self._next_look = now + self._wait * plan.patience
         if look.has_carrier_at_dc and look.verdict.label != "OOK" and self._tracker.search.hang is None:
             track.hang = max(track.hang, plan.voice_hang)  # its carrier cannot be told from the receiver's spike
+
+    def _may_be_noise(self, look: Look) -> bool:
+        """Whether to wait for a longer first look, since a signal that is announced cannot be taken back."""
+        track = self.track
+        can_wait = track.is_open and not track.is_passband and track.stop - track.start < self._tracker.plan.memory // 4
+        return can_wait and look.noise_chance > DOUBTFUL
+
+    def _is_the_receivers(self, look: Look) -> bool:
+        """Whether a first look is of a faint hump, the DC spike or the passband's noise, whatever its label."""
+        label = look.verdict.label
+        is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
+        is_dc_spike = label == "CW" and abs(look.offset) < look.bandwidth / 2
+        # The passband is tried again and again, and far more often holds noise than the examples that taught the model.
+        return is_faint or is_dc_spike or (self.track.is_passband and look.noise_chance > DOUBTFUL)
 
     def _weigh(self, evidence: Evidence, look: Look) -> bool:
         """Add a later look. Two in a row that contradict the rest are of a new transmission, and return False."""

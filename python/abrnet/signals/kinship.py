@@ -32,6 +32,7 @@ GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left o
 GATHERED = 0.1  # of a signal's main lobe; one line may hold the power of so much of its skirt
 FAINTEST_TOOTH = 0.001  # of a comb's power; its outer teeth are everywhere in the band at this level
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
+SWEPT_WIDTHS = 8  # times; the boxes of one sweep differ by less in width
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
 MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
 SIGMAS = 4.5  # chance passes this once in 150,000 pairs
@@ -114,10 +115,10 @@ class Kinship:
         if not (is_within or is_around):
             # A slow sweep leaves one box as it enters the next.
             sweeps_on = abs(stop - start) <= 2 * slack and gap < TOUCHING * wide.width and share * SAME_POWER > 1
-            return Kin.PART if sweeps_on else None
-        if share < DROWNED and not is_within:
-            return None
+            return Kin.PART if sweeps_on and wide.width < SWEPT_WIDTHS * narrow.width else None
         is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not other.is_line
+        if share < DROWNED and not is_within:
+            return Kin.ARTEFACT if is_in_glare and is_clipped else None  # so faint a harmonic cannot be timed
         if is_within and (
             is_in_glare or _is_in_skirt(main, other) or (share < MINOR_SHARE and self._is_click(stronger, weaker))
         ):

@@ -35,6 +35,7 @@ SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
 LEAST_WIDE_SNR = 2.5  # a smaller rise of the whole floor is the receiver's gain, or a distant spark
 DC_HERTZ, DC_SHARE = 500, 0.001  # what lies within both of a stronger DC spike is that spike's drift
+OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floor sinks
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
 
 
@@ -85,7 +86,7 @@ class Tracker:
         now, self._is_last = self.tape.stop, is_last
         if now < (LEAST_SAMPLES if is_last else WARM_UP):
             return
-        self.floor = floor = Floor.of(self.tape, self._spectrograms, max(now - max(self.plan.step, FLOOR_SAMPLES), 0))
+        self.floor = floor = self._latest_floor()
         self._follow(floor)
         loud = [t for t in self.tracks + self._watched if t.band.width > WIDE or t.band.power > floor.power]
         is_due = not any(track.is_open for track in loud) and self._passband.is_due(floor, is_last)
@@ -143,8 +144,18 @@ class Tracker:
             track.close(self.tape.stop)
         return track
 
+    def _latest_floor(self) -> Floor:
+        """A signal that overdrives the receiver pushes the noise down only for as long as it lasts."""
+        floor = Floor.of(self.tape, self._spectrograms, max(self.tape.stop - max(self.plan.step, FLOOR_SAMPLES), 0))
+        if self.floor and self.intake.clipped(floor.start, floor.stop) > OVERDRIVEN * (floor.stop - floor.start):
+            floor.cells = np.maximum(floor.cells, self.floor.cells)
+        return floor
+
     def _follow(self, floor: Floor) -> None:
         now = self.tape.stop
+        for box in self._clutter:  # under a signal, it cannot be looked at again
+            if any(track.is_open and track.gap_to(box.band) < 0 for track in self.tracks):
+                box.stop = now + CLUTTER_SECONDS * self.plan.second
         self.tracks = [track for track in self.tracks if track.is_open or track.stop > self.tape.start]
         self._clutter = [box for box in self._clutter if box.stop > now and self._is_still_there(box.band)]
         floor.clutter = [

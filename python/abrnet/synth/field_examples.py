@@ -108,6 +108,8 @@ def boxed(rng: Generator, scene: Scene, emitter: Emitter) -> Extract:
 
 
 def scene_examples(rng: Generator, scene: Scene) -> Iterator[Example]:
+    if not all(power_of(emitter.samples).max() > 0 for emitter in scene.emitters):
+        return  # a sparse message may be all pause
     is_plain = len(scene.emitters) == 1 and not scene.overdriven and scene.emitters[0].width < WIDEST_BOXED
     if is_plain and happens(rng, BOXED_SHARES.get(scene.emitters[0].label, BOXED_SHARE)):
         extract = boxed(rng, scene, scene.emitters[0])

@@ -59,5 +59,5 @@ def carrier_at_dc(signal: TunedSignal) -> Features:
     turn = strongest_tone(squared, shift - reach, shift + reach)[0]
     tone = np.vdot(phasor(2 * np.pi * turn * np.arange(len(tuned))), squared) / len(tuned) / spread
     along = tone * np.exp(-2j * np.angle(mean))
-    power = min(max(log(abs(mean) ** 2 / spread), -3), 3)
+    power = min(max(log(abs(complex(mean)) ** 2 / float(spread)), -3), 3)
     return {"power": power, "in phase": along.real, "in quadrature": abs(along.imag)}

@@ -90,6 +90,18 @@ def test_sixteen_tones_are_mfsk():
     assert main_label(reports_on(2 * np.exp(2j * np.pi * np.cumsum(tones)) + noise(60_000))) == "MFSK"
 
 
+def test_a_few_dozen_symbols_are_not_named_with_confidence():
+    samples = noise(50_000)
+    samples[20_000:20_400] += qpsk(400, 8, 0.2, 30)
+    [burst] = signals(classify(samples))
+    assert burst["confidence"] < 0.9
+
+
+@pytest.mark.parametrize(("offset", "label"), [(0.25, "noise"), (0.5, "noise"), (0.26, "CW")])
+def test_a_converters_spur_is_told_from_a_carrier_by_its_place(offset, label):
+    assert main_label(classify(noise(100_000) + shifted(np.full(100_000, 0.4), offset))) == label
+
+
 def test_the_floors_that_users_set():
     samples = qpsk(30_000, 8, 0.1, 12) + noise(30_000)
     assert main_label(classify(samples, min_snr_db=9)) == "QPSK"
@@ -166,8 +178,8 @@ def test_monte_carlo_draws_follow_the_seed():
 
 def test_real_recordings(test_data):
     """Each is judged by the label that covers most of its active samples."""
-    outcomes = {}
-    for entry in json.loads((test_data / "captures/manifest.json").read_text()):
+    outcomes, manifest = {}, json.loads((test_data / "captures/manifest.json").read_text())
+    for entry in manifest:
         samples = open_recording(test_data / "captures" / entry["file"]).read()
         rate = entry["sample_rate"] or 0
         band = {key: entry[key] * rate for key in ("offset", "bandwidth") if entry["manual"]}
@@ -180,5 +192,5 @@ def test_real_recordings(test_data):
         ]
         if (label := main_label(active) if active else "noise") not in entry["accept"]:
             outcomes[entry["file"]] = label
-    assert len(outcomes) <= 2, outcomes
-    assert sum(label not in ("noise", "unknown") for label in outcomes.values()) <= 1, outcomes
+    assert len(outcomes) <= len(manifest) / 16, outcomes
+    assert sum(label not in ("noise", "unknown") for label in outcomes.values()) <= len(manifest) / 32, outcomes

@@ -12,6 +12,7 @@ FIELD_CLASSES = (
     *("16PSK", "OQPSK", "PI4QPSK", "QAM32", "QAM128", "QAM256", "APSK16", "APSK32", "PAM8", "MFSK"),
 )
 VERDICTS = (UNKNOWN, NOISE)  # a field model's outputs are its classes and then these
+WEAKEST_CARRIER = 0.032  # of the stream's noise power; a weaker bare line is a spur, not CW
 
 FAMILIES = {
     "PSK": ("BPSK", "QPSK", "8PSK", "16PSK", "OQPSK", "PI4QPSK"),

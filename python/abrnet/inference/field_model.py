@@ -3,6 +3,7 @@
 A glance, which takes only the quick features, settles most cases. The costly ones are measured where it leaves doubt.
 """
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -102,9 +103,14 @@ class FieldModel:
             return Verdict(label, prediction, self.families[family], min(float(by_family[family]), 1))
         return Verdict(label, prediction)
 
+    def move(self, sampled: Floats, sources: Collection[str], target: str, share: float = 1.0) -> None:
+        """Give a share of some outputs' probability to another, in each draw."""
+        outputs = (*self.model.classes, *VERDICTS)
+        rows = [row for row, name in enumerate(outputs) if name in sources]
+        sampled[:, outputs.index(target)] += share * sampled[:, rows].sum(axis=1)
+        sampled[:, rows] *= 1 - share
+
     def _settle_fm(self, sampled: Floats, hertz: float) -> None:
         if hertz and not NARROW_FM_UP_TO < hertz < WIDE_FM_FROM:
-            narrow, wide = map(self.model.classes.index, ("NBFM", "WBFM"))
-            kept, dropped = (narrow, wide) if hertz <= NARROW_FM_UP_TO else (wide, narrow)
-            sampled[:, kept] += sampled[:, dropped]
-            sampled[:, dropped] = 0
+            kept, dropped = ("NBFM", "WBFM") if hertz <= NARROW_FM_UP_TO else ("WBFM", "NBFM")
+            self.move(sampled, [dropped], kept)

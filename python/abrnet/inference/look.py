@@ -7,6 +7,7 @@ import numpy as np
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.estimate import estimate
+from abrnet.inference.doubts import settle_doubts
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.report import Verdict
 from abrnet.inference.uncertainty import Floats
@@ -46,13 +47,15 @@ def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:
     observation = observe(extract, band, model.front_end)
     width = band.width / extract.factor
     draws = model.draw(observation, width * extract.sample_rate)
-    verdict, tuned = model.decide(draws), observation.tuned
+    tuned = observation.tuned
     offset = wrap(extract.centre + tuned.centre / extract.factor)
+    settle_doubts(model, draws, observation, abs(offset) > width)
+    verdict = model.decide(draws)
     at_dc = verdict.label in HAVE_CARRIERS and abs(offset) < width / 4
     prominence = band.power / observation.on_share
     power, noise = prominence + at_dc * abs(band.dc) ** 2, band.noise
     if width > FILLING:
-        noise = min(noise, float(band.profile(-0.5, 0.5, 32).min()) * band.width)
+        noise = min(noise, float(band.profile(-0.5, 0.5, 64).min()) * band.width)
     windows = len(observation.signal.samples) // WINDOW or 1
     look = Look(extract.start, extract.stop, draws, verdict, windows, offset, width, power, noise, at_dc, prominence)
     if verdict.label == NOISE:

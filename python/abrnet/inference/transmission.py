@@ -20,6 +20,7 @@ LONGEST_WAIT = 8  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
 LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
 DOUBTFUL = 0.15  # a first look that leaves noise a greater chance than this announces no signal yet
+DC_HUMP = 0.05  # of the rate; a receiver's drift and flicker noise round DC are no wider
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
 
 
@@ -136,7 +137,8 @@ class Transmission:
         """Whether a first look is of a faint hump, the DC spike or the passband's noise, whatever its label."""
         label = look.verdict.label
         is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
-        is_dc_spike = label == "CW" and abs(look.offset) < look.bandwidth / 2
+        is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL
+        is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < look.bandwidth * 0.75
         # The passband is tried again and again, and far more often holds noise than the examples that taught the model.
         return is_faint or is_dc_spike or (self.track.is_passband and look.noise_chance > DOUBTFUL)
 

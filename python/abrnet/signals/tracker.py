@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from abrnet.dsp import Samples
+from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import Band, joined
 from abrnet.signals.box import Box, covers
@@ -154,7 +155,7 @@ class Tracker:
     def _follow(self, floor: Floor) -> None:
         now = self.tape.stop
         for box in self._clutter:  # under a signal, it cannot be looked at again
-            if any(track.is_open and track.gap_to(box.band) < 0 for track in self.tracks):
+            if any(track.is_open and track.gap_to(box.band) < 0 for track in self.tracks + self._watched):
                 box.stop = now + CLUTTER_SECONDS * self.plan.second
         self.tracks = [track for track in self.tracks if track.is_open or track.stop > self.tape.start]
         self._clutter = [box for box in self._clutter if box.stop > now and self._is_still_there(box.band)]
@@ -277,10 +278,11 @@ class Tracker:
         return None
 
     def _is_spur(self, track: Track) -> bool:
-        """A weak line, or the drift of the DC spike."""
+        """A weak line, one at a quarter of the rate as converters make, or the drift of the DC spike."""
         band, plan, floor = track.band, self.plan, track.floor
         if band.is_line:
-            return band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
+            is_converters = abs(wrap(4 * band.centre)) < band.width and band.power < floor.power
+            return is_converters or band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
         beside_dc = min(DC_SHARE, DC_HERTZ / plan.second) + 1 / plan.sizes[-1]
         return band.power < floor.dc_power and abs(band.centre) + band.width / 4 < beside_dc
 

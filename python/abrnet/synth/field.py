@@ -8,6 +8,7 @@ from scipy import fft
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import power_of
+from abrnet.labels import WEAKEST_CARRIER
 from abrnet.synth import channel, receiver, traffic
 from abrnet.synth.chance import Generator, decibels, happens, log_uniform
 from abrnet.synth.filters import Signal, filtered, low_pass, normalised
@@ -16,7 +17,6 @@ from abrnet.synth.transmitters import Form, random_form, send, transmit
 
 RECIPE = "field-generated"
 EMPTY_SHARE = 0.16  # of the scenes
-WEAKEST_CARRIER = 0.032  # of all the noise; a weaker bare line is a spur
 
 
 @dataclass

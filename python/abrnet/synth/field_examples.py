@@ -8,13 +8,13 @@ import numpy as np
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import downconvert, margin_of
 from abrnet.dsp.spectrum import power_of, spectra_of, spread_frames, wrap
-from abrnet.labels import NOISE, UNKNOWN
+from abrnet.labels import NOISE, UNKNOWN, WEAKEST_CARRIER
 from abrnet.recognise.band import MeasuredBand, measure_band
 from abrnet.signals.extract import LEAST_FACTOR, MOST_SYMBOLS, OVERSAMPLING, Extract
 from abrnet.signals.plan import Search
 from abrnet.signals.recording import visit_extracts
 from abrnet.synth.chance import Generator, happens, log_uniform
-from abrnet.synth.field import WEAKEST_CARRIER, Emitter, Scene
+from abrnet.synth.field import Emitter, Scene
 from abrnet.synth.variations import in_a_wider_stream
 
 Example = tuple[str, Extract, MeasuredBand]

@@ -35,7 +35,7 @@ from abrnet.training.loop import Examples, training_device
 from abrnet.training.schedule import Schedule
 from abrnet.training.shards import Shards
 
-LEAST_CONFIDENCE = 0.55  # a class is named only if it is clearly more likely right than wrong
+LEAST_CONFIDENCE = 2 / 3  # a class is named only if it is twice as likely right as wrong; its family may still be
 TRAINING_STREAM = 1
 HELD_OUT_SHARE = 0.03  # of the shards, which are made first
 UNSEEN_SHARE = 0.05  # of the rest, which are still being made as ABRNet finishes

@@ -44,7 +44,10 @@ def simulator(graph):
     # Each takes a new place, as a transmitter that changed its modulation with no pause would stay one transmission.
     for index, label in enumerate(graph._modulation_labels[:-1]):
         offset = (20, 60)[index % 2]
-        shown[label] = heard(graph, 433.92e6 + offset * 1e3, label, modulation=index, offset_khz=offset)
+        graph.set_modulation(index)
+        flushed = graph.mixer.nitems_written(0) + 2**16  # so that none of the old one's buffered samples move with it
+        shown_once(graph, lambda _, flushed=flushed: graph.mixer.nitems_written(0) > flushed)
+        shown[label] = heard(graph, 433.92e6 + offset * 1e3, label, offset_khz=offset)
     graph.set_noise_db(10)
     shown["drowned"] = len(shown_once(graph, lambda snapshot: not snapshot.on_air).on_air)
     return shown

@@ -61,7 +61,7 @@ def test_every_block_has_its_category_and_help(path):
 
 
 def assert_lists(rows, emitters):
-    assert [row["family"] for row in rows] == [family_of(emitter.label) for emitter in emitters], rows
+    assert [row["family"] for row in rows] == [family_of(emitter.label) for emitter in emitters], str(rows)
     assert [row["frequency"] for row in rows] == pytest.approx([emitter.frequency for emitter in emitters], abs=3e3)
 
 

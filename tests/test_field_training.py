@@ -48,7 +48,7 @@ def save_sigmf(path, samples, annotations, frequency=100e6):
 
 
 def teach(*arguments):
-    return main(["train", *map(str, arguments), "--scenes", "300", "--epochs", "40"])
+    return main(["train", *map(str, arguments), "--scenes", "900", "--epochs", "14"])
 
 
 @pytest.fixture(scope="module")

@@ -28,6 +28,8 @@ class Evidence:
         if look.draws.shape != self._draws.shape:  # the number of draws was changed
             self._draws = look.draws * np.float32(self._weight)
         weight = look.windows * (BARE_CARRIER_WEIGHT if look.verdict.label == "CW" else 1)
+        if look.verdict.label == "CW" and self._looks and not self.verdict.family:
+            weight = self._weight  # there is no modulation to keep to
         self._draws += look.draws * np.float32(weight)
         self._sums += weight * np.array(
             [wrap(look.offset - self._first_offset), look.bandwidth, look.power, look.noise]

@@ -115,7 +115,7 @@ class Extractor:
             ((below - band.centre) * factor, (above - band.centre) * factor),
             tuple(relative(*notch) for notch in notches),
             band.noise / factor,
-            track.floor.power,
+            (tracker.floor if band.is_line and tracker.floor else track.floor).power,  # a line cannot have raised it
             tracker.plan.sample_rate,
             track.is_passband,
         )

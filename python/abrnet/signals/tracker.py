@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from abrnet.dsp import Samples
-from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import Band, joined
 from abrnet.signals.box import Box, covers
@@ -278,11 +277,10 @@ class Tracker:
         return None
 
     def _is_spur(self, track: Track) -> bool:
-        """A weak line, one at a quarter of the rate as converters make, or the drift of the DC spike."""
+        """A weak line, or the drift of the DC spike."""
         band, plan, floor = track.band, self.plan, track.floor
         if band.is_line:
-            is_converters = abs(wrap(4 * band.centre)) < band.width and band.power < floor.power
-            return is_converters or band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
+            return band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
         beside_dc = min(DC_SHARE, DC_HERTZ / plan.second) + 1 / plan.sizes[-1]
         return band.power < floor.dc_power and abs(band.centre) + band.width / 4 < beside_dc
 

@@ -17,6 +17,7 @@ LEAST_ECHO_LAG = 16  # samples; shorter ones show the pulse, not a repetition
 WIDE, LONG, MOST_UNTUNED = 0.4, 16_000, 2**16  # of the rate, tuned samples, and samples of the extract
 NOTCH_WIDTHS = (1 / 48, 1 / 160, 1 / 512)  # of the band: from one carrier of few to one of many
 NOTCH_REACH = 0.03  # of the band: how far from its measured centre its true one may lie
+TIED = 0.9999  # of the highest line; rounding must not choose between the mirrored lines of a real signal
 
 
 def duration(signal: TunedSignal) -> Features:
@@ -53,7 +54,7 @@ def _two_lines(power: Values) -> list[float]:
     height = power / np.append(median.repeat(length), median[-1].repeat(len(power) % cells))
     features, places = [], []
     for _ in range(2):
-        peak = int(height.argmax())
+        peak = int((height >= TIED * height.max()).argmax())
         places.append(wrap(peak / len(power)))
         features += [log(height[peak]), log(power[peak] / total), abs(places[-1])]
         reach = len(power) // 128 + 2

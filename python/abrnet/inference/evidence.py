@@ -9,6 +9,7 @@ import numpy as np
 from abrnet.dsp.spectrum import wrap
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look
+from abrnet.inference.report import Verdict
 
 KEPT_LOOKS = 15  # whose estimates are compared
 BARE_CARRIER_WEIGHT = 0.05  # a transmitter that is ever modulated is not CW, however long its pauses
@@ -22,6 +23,7 @@ class Evidence:
         self._looks: deque[Look] = deque(maxlen=KEPT_LOOKS)
         self._draws, self._sums, self._weight = np.zeros_like(first.draws), np.zeros(4), 0.0
         self.windows = self.samples = 0
+        self.verdict: Verdict = first.verdict
         self.add(first)
 
     def add(self, look: Look) -> None:

@@ -20,7 +20,7 @@ MAX_WIDTH_RATIO = 4.0
 MAX_UNNAMED_SHARE = 0.5
 # A transmission whose length times its width is less has too few symbols to tell either its width or its class: it is
 # a glimpse, such as a retune or an overflow leaves of a longer one...
-LEAST_TIME_BANDWIDTH = 100
+LEAST_TIME_BANDWIDTH = 200
 # ...and glimpses belong to an emitter at their frequency, up to this share of its time on the air.
 MAX_GLIMPSED_SHARE = 0.1
 # The symbol rate is the median of this many, so that one taken from a harmonic does no harm.

@@ -1,6 +1,7 @@
 """The library call, which gives the seconds that it took, and the inputs of every case."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,13 @@ SIGNAL_SAMPLES = 2**21
 BAND_RATE, BAND_SAMPLES, BANDS = 1e6, 2**19, 20
 
 
-def _call(path: Path, size: int, model: str) -> float:
+def _call(
+    path: Path, size: int, model: str, function: Callable[..., object] = abrnet.classify, rate: float = 20e6
+) -> float:
     samples = np.resize(np.fromfile(path, np.complex64), size)
-    abrnet.classify(samples[:128], model)  # imports count as start-up
+    function(samples[:128], model)  # imports count as start-up
     started = time.perf_counter()
-    abrnet.classify(samples, model, sample_rate=20e6)
+    function(samples, model, sample_rate=rate)
     return time.perf_counter() - started
 
 
@@ -34,11 +37,7 @@ def field(folder: Path, size: int) -> float:
 
 
 def transmissions(folder: Path, size: int) -> float:
-    samples = np.resize(np.fromfile(folder / "band.cf32", np.complex64), size)
-    abrnet.find_transmissions(samples[:128])
-    started = time.perf_counter()
-    abrnet.find_transmissions(samples, sample_rate=BAND_RATE)
-    return time.perf_counter() - started
+    return _call(folder / "band.cf32", size, "field", abrnet.find_transmissions, BAND_RATE)
 
 
 def random_band(rng: np.random.Generator) -> Samples:

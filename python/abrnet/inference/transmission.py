@@ -21,6 +21,8 @@ MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays un
 LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
 DOUBTFUL = 0.15  # a first look that leaves noise a greater chance than this announces no signal yet
 DC_HUMP = 0.05  # of the rate; a receiver's drift and flicker noise round DC are no wider
+AT_DC = 0.75  # of its width; what is centred so near to DC lies on it
+LONGEST_DOUBT = 0.25  # of the tape; waiting doubles a look's length, and its start must still be held
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
 
 
@@ -130,15 +132,15 @@ class Transmission:
     def _may_be_noise(self, look: Look) -> bool:
         """Whether to wait for a longer first look, since a signal that is announced cannot be taken back."""
         track = self.track
-        can_wait = track.is_open and not track.is_passband and track.stop - track.start < self._tracker.plan.memory // 4
-        return can_wait and look.noise_chance > DOUBTFUL
+        is_young = track.stop - track.start < LONGEST_DOUBT * self._tracker.plan.memory
+        return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:
         """Whether a first look is of a faint hump, the DC spike, a spur or the passband's noise, whatever its label."""
         label = look.verdict.label
         is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
         is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL
-        is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < look.bandwidth * 0.75
+        is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < AT_DC * look.bandwidth
         # Interleaved converters put spurs at multiples of a quarter of the rate.
         is_spur = label == "CW" and abs(wrap(4 * look.offset)) < look.bandwidth and look.power < self.track.floor.power
         # The passband is tried again and again, and far more often holds noise than the examples that taught the model.

@@ -155,3 +155,13 @@ def test_a_short_burst_stays_in_its_place_in_a_long_spectrogram(chunk):
     assert (2e6 * (1 - row / 128), waterfall.start, waterfall.end) == approx((1.75e6, 50, 51), rel=0.02)
     assert 50 + (column + 0.5) / shades.shape[1] * (waterfall.end - 50) == approx(50.7, abs=0.02)
     assert shades[:64].all() and not shades[64:].any()
+
+
+def test_boxes_too_close_to_tell_apart_are_drawn_as_one_until_zoomed_into(chromium, tmp_path):
+    bursts = [Sent("GFSK", 100e3, 28e3, 0.05 * n, 0.01) for n in range(2000)]
+    drawn = "plot.data[0].x.filter(x => x === null).length"
+    with browser.opened(chromium, saved(surveyed({"band.cu8": signals(bursts, 100)}), tmp_path)) as page:
+        page.wait_for_selector(browser.DRAWN)
+        assert page.evaluate(drawn) == 1
+        page.evaluate("Plotly.relayout(plot, {'xaxis.range': [50, 51]}).then(() => null)")
+        assert page.evaluate(drawn) == 2000

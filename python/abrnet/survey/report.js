@@ -4,6 +4,7 @@
 
   const MAX_TABLE_ROWS = 1000; // more would slow the page; sorting and filtering cover all of them
   const REACH = 4; // pixels from which the pointer finds a box
+  const OUTLINE = 2; // pixels; boxes that are closer together look like one, and are drawn as one
   const CLOCK_AXIS_SECONDS = 120; // a longer scene with dates has them on its axis
   const BACKGROUND = "#0b0e13";
 
@@ -69,18 +70,47 @@
     return canvas.toDataURL();
   }
 
-  // All the boxes of a label are one line with gaps, which draws far faster than a shape for each.
-  function boxTrace([label, boxes], { time, frequency, scene }) {
-    const [x, y, colour] = [[], [], colours.get(label)];
+  // What can be told apart at this zoom. `boxes` are in order of time.
+  function distinct(boxes, [start, end], [low, high]) {
+    const [seconds, hertz] = [(OUTLINE * (end - start)) / plot.clientWidth, (OUTLINE * (high - low)) / plot.clientHeight];
+    const [kept, latest] = [[], new Map()];
     for (const box of boxes) {
+      const place = `${Math.round(box.low / hertz)} ${Math.round(box.high / hertz)}`;
+      const before = latest.get(place);
+      if (before && box.start - before.end < seconds) before.end = Math.max(before.end, box.end);
+      else kept.push(latest.set(place, { ...box }).get(place));
+    }
+    return kept;
+  }
+
+  // All the boxes of a label are one line with gaps, which draws far faster than a shape for each.
+  function outlines(boxes, times, band) {
+    const [{ time, frequency }, x, y] = [shown, [], []];
+    for (const box of distinct(boxes, times, band)) {
       const [start, end] = [box.start, box.end].map(time.to);
       const [low, high] = [box.low / frequency.scale, box.high / frequency.scale];
       x.push(start, end, end, start, start, null);
       y.push(low, low, high, high, low, null);
     }
+    return { x, y };
+  }
+
+  function inView() {
+    const { xaxis, yaxis } = plot.layout;
+    return [xaxis.range.map(shown.time.from), yaxis.range.map((value) => value * shown.frequency.scale)];
+  }
+
+  function refine() {
+    const lines = shown.groups.map(([, boxes]) => outlines(boxes, ...inView()));
+    if (lines.length) Plotly.restyle(plot, { x: lines.map(({ x }) => x), y: lines.map(({ y }) => y) }, [...lines.keys()]);
+  }
+
+  function boxTrace([label, boxes], { scene, times, band }) {
+    const colour = colours.get(label);
     return {
-      ...{ x, y, type: "scatter", mode: "lines", name: plotText(label), meta: label, hoverinfo: "skip" },
-      ...{ line: { color: colour, width: 2, simplify: false }, legendgroup: "boxes" },
+      ...outlines(boxes, times, band),
+      ...{ type: "scatter", mode: "lines", name: plotText(label), meta: label, hoverinfo: "skip" },
+      ...{ line: { color: colour, width: OUTLINE, simplify: false }, legendgroup: "boxes" },
       ...{ legendgrouptitle: { text: "Transmissions" } },
       ...(scene.picture ? {} : { fill: "toself", fillcolor: `${colour}66` }),
     };
@@ -98,13 +128,13 @@
     };
   }
 
-  function draw(index) {
+  async function draw(index) {
     const scene = data.scenes[index];
-    const [boxes, picture] = [boxesOf(scene), scene.picture];
+    const [boxes, picture] = [boxesOf(scene).sort((a, b) => a.start - b.start), scene.picture];
     const times = picture ? [picture.start, picture.end] : padded(extent(boxes.flatMap((b) => [b.start, b.end])));
     const band = picture ? [picture.low, picture.high] : padded(extent(boxes.flatMap((b) => [b.low, b.high])));
     const [time, frequency] = [timeAxis(scene, times), frequencyAxis(scene, band)];
-    shown = { scene, boxes, time, frequency, times };
+    shown = { scene, boxes, time, frequency, times, band, groups: grouped(boxes, (box) => box.label) };
     chooser.value = index;
 
     const style = getComputedStyle(document.body);
@@ -115,22 +145,24 @@
       ...{ x: x[0], y: y[1], sizex: (times[1] - times[0]) * time.perSecond, sizey: y[1] - y[0] },
     };
     const traces = [
-      ...grouped(boxes, (box) => box.label).map((group) => boxTrace(group, shown)),
+      ...shown.groups.map((group) => boxTrace(group, shown)),
       ...grouped(scene.activity?.bins ?? [], ([family]) => family).map((group) => activityTrace(group, shown)),
     ];
     const layout = {
       xaxis: axis(time.title, { type: time.type, range: x, anchor: "y2" }),
-      yaxis: axis(frequency.title, { range: y, domain: [0.22, 1], exponentformat: "none", automargin: true }),
+      yaxis: axis(frequency.title, { range: y, domain: [0.22, 1], exponentformat: "none" }),
       yaxis2: axis("Signals on the air", { domain: [0, 0.18], fixedrange: true, rangemode: "tozero" }),
       ...{ images: image ? [image] : [], showlegend: true, legend: { groupclick: "toggleitem" } },
-      ...{ margin: { l: 70, r: 10, t: 28, b: 50 }, font: { color: style.color, family: style.fontFamily } },
+      margin: { l: 90, r: 140, t: 28, b: 56, autoexpand: false }, // fitted margins would have it all drawn twice
+      ...{ font: { color: style.color, family: style.fontFamily } },
       ...{ paper_bgcolor: style.backgroundColor, plot_bgcolor: BACKGROUND },
     };
     const modeBarButtons = [["zoom2d", "pan2d", "zoomIn2d", "zoomOut2d", "resetScale2d", "toImage"]];
     const config = { responsive: true, displaylogo: false, modeBarButtons, doubleClick: "reset", showTips: false };
     // With no transmission, an empty trace keeps the spectrogram's axes.
     const blank = [{ x: [], y: [], showlegend: false }, { x: [], y: [], yaxis: "y2", showlegend: false }];
-    return Plotly.newPlot(plot, traces.length ? traces : blank, layout, config);
+    await Plotly.newPlot(plot, traces.length ? traces : blank, layout, config);
+    plot.on("plotly_relayout", refine);
   }
 
   // A transmission's details
@@ -160,8 +192,7 @@
   function boxAt({ clientX, clientY }) {
     const area = plot.querySelector('.nsewdrag[data-subplot="xy"]')?.getBoundingClientRect();
     if (!area || clientX < area.left || clientX > area.right || clientY < area.top || clientY > area.bottom) return null;
-    const [start, end] = plot.layout.xaxis.range.map(shown.time.from);
-    const [low, high] = plot.layout.yaxis.range.map((value) => value * shown.frequency.scale);
+    const [[start, end], [low, high]] = inView();
     const [seconds, hertz] = [(end - start) / area.width, (high - low) / area.height];
     const [time, frequency] = [start + (clientX - area.left) * seconds, high - (clientY - area.top) * hertz];
     const hidden = new Set(plot.data.filter((trace) => trace.visible === "legendonly").map((trace) => trace.meta));

@@ -123,6 +123,38 @@ def test_a_message_that_repeats_is_not_a_row_of_carriers():
     Air(len(keyed), 2e6).add(swept(keyed), 0.15, 0.25, 28).check(["FSK"])
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_skirts_of_a_wide_message_that_repeats_are_no_carriers(seed):
+    keyed = np.tile(np.random.default_rng(seed).permutation([-0.016, 0.016] * 60).repeat(6), 1400)
+    Air(len(keyed) // 3, 2e6).add(signal.resample_poly(swept(keyed), 1, 3), -0.03, 0.55, 31).check(["FSK"])
+
+
+@pytest.mark.parametrize("per_symbol", [7, 9, 13])
+def test_fsk_whose_seed_is_one_sharp_tone_is_seen_whole(per_symbol):
+    Air(32_000).add(fsk(32_000, per_symbol, 0.98, smooth=0), -0.14, 2 / per_symbol, 10).check(["FSK"])
+
+
+@pytest.mark.parametrize("is_am", [True, False])
+def test_a_wide_hump_is_sidebands_only_if_it_is_in_phase_with_its_carrier(is_am):
+    hump = signal.lfilter(signal.firwin(101, 0.5), 1, noise(60_000, 1))
+    hump = hump.real * 2**0.5 if is_am else hump
+    air = Air(60_000).add(1 + 0.4 * hump, 0.08, 0.5, 22)
+    labels = [found["label"] for found in ends(air.samples, air.rate)]
+    assert labels == ["AM-DSB"] if is_am else "CW" in labels and "AM-DSB" not in labels
+
+
+@pytest.mark.parametrize("fellows", [0, 1], ids=["carrier", "spurs"])
+def test_strong_lines_at_every_quarter_of_the_rate_are_the_converters(fellows):
+    lines = 3 * swept(np.full(200_000, 0.25)) + 0.1 * swept(np.full(200_000, -0.25))
+    lines += fellows * (swept(np.full(200_000, -0.25)) + 2 * swept(np.full(200_000, 0.5)))
+    assert [found["label"] for found in ends((lines + noise(200_000)).astype(np.complex64))] == ["CW"] * (1 - fellows)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_lone_steps_of_a_converter_with_too_little_gain_are_no_signals(seed):
+    assert ends(np.rint(0.2 * noise(600_000, seed) + (-0.2 - 0.05j)).astype(np.complex64) / 128 + 0.004) == []
+
+
 def test_the_sidelobes_of_hard_keying_hide_no_weak_neighbour():
     air = Air(500_000).add(np.random.default_rng(1).choice([-1.0, 1.0], 12_500).repeat(40), 0.15, 0.05, 42)
     air.add(fsk(150_000, 60, 0.6), -0.36, 0.025, 24, 200_000).check(["PSK", "FSK"])

@@ -98,6 +98,13 @@ def test_a_few_dozen_symbols_are_not_named_with_confidence():
     assert burst["confidence"] < 0.9
 
 
+def test_a_lone_pulse_is_not_surely_a_carrier():
+    samples = noise(50_000)
+    samples[20_000:23_000] += shifted(np.full(3000, 10), 0.2)
+    [pulse] = signals(classify(samples, sample_rate=1e6))
+    assert pulse["label"] in ("CW", "OOK") and pulse["confidence"] < 0.9
+
+
 @pytest.mark.parametrize(("offset", "label"), [(0.25, "noise"), (0.5, "noise"), (0.26, "CW")])
 def test_a_converters_spur_is_told_from_a_carrier_by_its_place(offset, label):
     assert main_label(classify(noise(100_000) + shifted(np.full(100_000, 0.4), offset))) == label

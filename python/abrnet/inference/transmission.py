@@ -3,6 +3,7 @@
 from typing import Any
 
 from abrnet.dsp.spectrum import wrap
+from abrnet.inference.doubts import FEWEST_SYMBOLS
 from abrnet.inference.evidence import Evidence
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look, look_at
@@ -136,15 +137,14 @@ class Transmission:
         return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:
-        """Whether a first look is of a faint hump, the DC spike, a spur or the passband's noise, whatever its label."""
+        """Whether a first look is of a faint hump, the DC spike, a click or the passband's noise, whatever its label."""
         label = look.verdict.label
         is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
         is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL
         is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < AT_DC * look.bandwidth
-        # Interleaved converters put spurs at multiples of a quarter of the rate.
-        is_spur = label == "CW" and abs(wrap(4 * look.offset)) < look.bandwidth and look.power < self.track.floor.power
+        is_click = label == UNKNOWN and (look.stop - look.start) * look.bandwidth < FEWEST_SYMBOLS
         # The passband is tried again and again, and far more often holds noise than the examples that taught the model.
-        return is_faint or is_dc_spike or is_spur or (self.track.is_passband and look.noise_chance > DOUBTFUL)
+        return is_faint or is_dc_spike or ((is_click or self.track.is_passband) and look.noise_chance > DOUBTFUL)
 
     def _weigh(self, evidence: Evidence, look: Look) -> bool:
         """Add a later look. Two in a row that contradict the rest are of a new transmission, and return False."""

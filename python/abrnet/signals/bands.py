@@ -31,6 +31,7 @@ PEDESTAL_STEP = 6  # times, from the floor to a pedestal and again to the signal
 PEDESTAL_SHARE, PEDESTAL_RIPPLE = 0.4, 1.5  # of a lobe's width is flat within this ratio, where it is a pedestal
 PEDESTAL_BINS = 40  # fewer cannot show that
 CENTRED = 0.02  # of a lobe's width; a carrier so near its middle stands between its own sidebands
+SKIRT_SNR = 10  # at its peak; a weaker signal's skirts lie under the noise
 SKIRT_FROM = 0.5  # bandwidths from the centre
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
@@ -244,7 +245,7 @@ def _measured(group: list[Lobe], spectrum: MeanSpectrum, excess: Spectrum, smoot
     lower, upper = ((first + edge - 0.5) / size - 0.5 for edge in (low, high))
     noise, peak = float(floor[start:stop].mean()), float(smooth[start:stop].max())
     band = Band(lower, upper, whole.power / size, noise, peak, main_lobe, whole.carrier / size, is_line, core)
-    if peak > 10 * noise:  # a weaker signal's skirts lie under the noise
+    if peak > SKIRT_SNR * noise:
         band.skirt = _skirt(smooth, (low + high) / 2, band, size)
     return band
 
@@ -266,5 +267,11 @@ def wide_band(level: Spectrum, low: float, high: float) -> Band:
     noise = max(noise, DYNAMIC_RANGE * float(level.max()))
     inside = widened(max(1.3 * noise, 0.02 * top))
     excess = level[inside] - noise
-    lower, upper = ((shift + inside.start + edge) / count - 0.5 for edge in quantile_edges(excess, CONTAINED))
-    return Band(lower, upper, float(excess.sum()) / count, noise, float(excess.max()), upper - lower)
+    first, last = (inside.start + edge for edge in quantile_edges(excess, CONTAINED))
+    lower, upper = (shift + first) / count - 0.5, (shift + last) / count - 0.5
+    band = Band(lower, upper, float(excess.sum()) / count, noise, float(excess.max()), upper - lower)
+    if band.peak > SKIRT_SNR * noise:
+        # A message that repeats gathers its skirts into lines, with gaps between them.
+        filled = ndimage.maximum_filter1d(np.maximum(level - noise, 0), count // 64 | 1)
+        band.skirt = _skirt(filled, (first + last) / 2, band, count)
+    return band

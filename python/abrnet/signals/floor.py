@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from abrnet.dsp import Samples
 from abrnet.dsp.spectrum import HANN_BLUR, chance_ratio
 from abrnet.signals.spectrogram import Densities, Spectrogram
 from abrnet.signals.tape import Tape
@@ -77,13 +78,18 @@ def _quiet_frames(frames: Densities) -> NDArray[np.bool_] | None:
     return None if is_overdriven else is_quiet
 
 
+def _quarter_powers(samples: Samples) -> Spectrum:
+    rows = samples[: len(samples) // 64 * 64].reshape(-1, 64)  # long rows are summed far faster than rows of four
+    return np.abs(np.fft.fft(rows.sum(axis=0).reshape(-1, 4).sum(axis=0, dtype=np.complex128)) / rows.size) ** 2
+
+
 @dataclass
 class Floor:
     cells: Spectrum  # MOST_CELLS densities, from -1/2 up
     level: Spectrum  # the mean spectrum, signals and all, in the same cells
     start: int  # of the samples that it was taken from
     stop: int
-    dc_power: float
+    quarter_powers: Spectrum  # of the lines at DC and at each further quarter of the rate
     clutter: Sequence[tuple[float, float, float]] = ()  # the centre, width and power of humps of noise, and spurs
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
@@ -109,9 +115,13 @@ class Floor:
                 # The mean is the steadier estimate, unless bursts have raised it or lost samples lowered it.
                 is_off = (cells > BURST_RISE * between) | (between.mean() > LOSS_FALL * cells.mean())
                 cells = np.where(is_off, between, cells)
-        dc_power = float(abs(tape.read(max(start, stop - MOST_SAMPLES), stop).mean())) ** 2
-        cells = np.maximum(cells, DYNAMIC_RANGE * max(level.max(), dc_power / 1000))
-        return cls(cells, level.repeat(MOST_CELLS // len(level)), start, stop, dc_power)
+        quarter_powers = _quarter_powers(tape.read(max(start, stop - MOST_SAMPLES), stop))
+        cells = np.maximum(cells, DYNAMIC_RANGE * max(level.max(), quarter_powers[0] / 1000))
+        return cls(cells, level.repeat(MOST_CELLS // len(level)), start, stop, quarter_powers)
+
+    @property
+    def dc_power(self) -> float:
+        return float(self.quarter_powers[0])
 
     @cached_property
     def power(self) -> float:

@@ -21,6 +21,7 @@ BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap 
 FINEST_SHARE = 1 / 8  # of a band; what seems its carrier may be a narrow signal, and is resolved so far
 LEAST_PULSES, KEYED = 3, 0.1  # a carrier that falls so often, to this share of its power, is keyed
 SEEN_BINS, SEEN_WIDTHS = 512, 4  # round the band, at the least: enough for its first sidelobes
+IN_VIEW = 0.4  # of those bins; a wider band may run on beyond them, as when its seed was one tone of FSK
 LEAST_FRAMES = 4  # in a mean spectrum
 MOST_FRAMES, MOST_SAMPLES = 2048, 2**19  # in a mean spectrum, which bounds its cost
 WIDE = 0.75 * FLOOR_WIDTH  # a band wider than this may have raised the floor with its flanks
@@ -83,6 +84,9 @@ class Outliner:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
             settled = moved < SETTLED * (timed.stop - timed.start) and self._size(timed, size, 0.75) == size
+            settled &= (
+                measured.width < IN_VIEW * max(SEEN_BINS / size, SEEN_WIDTHS * box.band.width) or size <= SEEN_BINS
+            )
             found = box = timed
             if measured.is_sweeping:
                 found.hang = max(found.hang, min(SWEEP_HANG * (found.stop - found.start), 2 * self.plan.step))

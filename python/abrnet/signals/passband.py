@@ -3,8 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
-from abrnet.signals.bands import wide_band
+from abrnet.dsp.spectrum import power_of, wrap
+from abrnet.signals.bands import CENTRED, Band, wide_band
 from abrnet.signals.box import Box, covers
 from abrnet.signals.floor import DYNAMIC_RANGE, FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor
 from abrnet.signals.hits import Seed
@@ -17,6 +19,9 @@ FLATTENED = 8  # times the floor; narrower signals are cut off here, to leave th
 OUTWEIGHS = 0.5  # of a wide band's power; if narrower signals in it have more, the rest is only their background
 LEAST_SEARCHED = 0.8  # of the passband; a user who leaves out more is after something narrower
 LEAST_HEARD = 0.1  # of the floor's samples; a shorter signal cannot have raised it
+# Sidebands of AM are in phase with their carrier, and so move its envelope twice as much as noise of their power does.
+IN_PHASE = 1.4, 2.4
+SLOW_SAMPLES = 16  # what changes more slowly is fading, or a narrow signal's own modulation
 
 
 class Passband:
@@ -48,7 +53,11 @@ class Passband:
             return None
         inside = covers(band, FREQUENCIES)
         narrower = float((floor.level - floor.cells)[inside].sum()) / MOST_CELLS
-        if narrower > OUTWEIGHS * band.power or outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:
+        if narrower > OUTWEIGHS * band.power:
+            if not self._is_sidebands(band, narrower, floor):
+                return None
+            band.power, band.carrier = band.power + narrower, narrower
+        if outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:
             return None
         noise = before.within(band.low, band.high) if before else min(band.noise, band.peak / FLATTENED)
         seed = Seed(max(floor.start, now - plan.step), now, band.centre, band.width / 2, band.peak)
@@ -57,3 +66,11 @@ class Passband:
             return None
         box.start = max(box.start, earliest)
         return box, seed
+
+    def _is_sidebands(self, band: Band, carrier: float, floor: Floor) -> bool:
+        """Whether the band is the AM of a carrier of this power, at its middle."""
+        if abs(wrap(FREQUENCIES[floor.level.argmax()] - band.centre)) > CENTRED * band.width + 1 / MOST_CELLS:
+            return False
+        power = power_of(self._outliner.tape.read(max(floor.start, floor.stop - FLOOR_SAMPLES), floor.stop))
+        swing = (power - ndimage.uniform_filter1d(power, SLOW_SAMPLES)).var(dtype=np.float64)
+        return bool(IN_PHASE[0] < swing / (floor.power * (2 * carrier + floor.power)) < IN_PHASE[1])

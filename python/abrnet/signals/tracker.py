@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from abrnet.dsp import Samples
+from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import Band, joined
 from abrnet.signals.box import Box, covers
@@ -35,6 +36,9 @@ SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
 LEAST_WIDE_SNR = 2.5  # a smaller rise of the whole floor is the receiver's gain, or a distant spark
 DC_HERTZ, DC_SHARE = 500, 0.001  # what lies within both of a stronger DC spike is that spike's drift
+# An interleaved converter puts spurs at all multiples of a quarter of the rate. They differ by less than this ratio,
+# and a carrier and its I/Q image by more.
+FELLOW_SPURS = 30
 OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floor sinks
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
 
@@ -277,10 +281,14 @@ class Tracker:
         return None
 
     def _is_spur(self, track: Track) -> bool:
-        """A weak line, or the drift of the DC spike."""
+        """A weak line, one of an interleaved converter's, or the drift of the DC spike."""
         band, plan, floor = track.band, self.plan, track.floor
         if band.is_line:
-            return band.power < plan.weakest_line * floor.power or abs(band.centre) < band.width / 2
+            quarter = round(4 * band.centre) % 4
+            if abs(wrap(band.centre - quarter / 4)) > band.width / 2:
+                return band.power < plan.weakest_line * floor.power
+            fellows = floor.quarter_powers[1:].sum() - floor.quarter_powers[quarter]
+            return not quarter or band.power < floor.power + FELLOW_SPURS * fellows
         beside_dc = min(DC_SHARE, DC_HERTZ / plan.second) + 1 / plan.sizes[-1]
         return band.power < floor.dc_power and abs(band.centre) + band.width / 4 < beside_dc
 

@@ -40,8 +40,11 @@ def single_sideband(rng: Generator, count: int, width: float) -> Signal:
 def narrow_fm(rng: Generator, count: int, width: float) -> Signal:
     hertz = width / USUAL_HERTZ["NBFM"]
     top = rng.uniform(2500, 4000)
-    sound = _emphasised(rng, audio(rng, count, top * hertz, top, speech=4, music=1, tones=2.5, hiss=3), 2100 * hertz)
-    step = log_uniform(rng, 500, 4000) * sound
+    deviation = log_uniform(rng, 500, 4000)
+    # Steady hiss that swings so little is the waveform of low-index GFSK, which is far commoner on the air.
+    hiss = 3.5 * (deviation > 0.45 * top)
+    sound = audio(rng, count, top * hertz, top, speech=4, music=1, tones=2.5, hiss=hiss)
+    step = deviation * _emphasised(rng, sound, 2100 * hertz)
     if happens(rng, 0.6):  # the deviation limiter
         step = np.clip(step, -5500, 5500)
     if happens(rng, 0.3):  # the sub-audible squelch tone

@@ -59,6 +59,11 @@ def gaussian_pulse(bt: float) -> Pulse:
     return lambda f: np.sinc(f) * np.exp(-np.minimum(np.log(2) / 2 * (f / bt) ** 2, 30))
 
 
+def _smoothed_pulse(length: float) -> Pulse:
+    """A square pulse through Hann's window of so many symbols, which many radios have in place of a Gaussian."""
+    return lambda f: np.sinc(f) * (np.sinc(f * length) + (np.sinc(f * length - 1) + np.sinc(f * length + 1)) / 2)
+
+
 def square_pulse(rng: Generator) -> Pulse:
     return np.sinc if happens(rng, 0.6) else gaussian_pulse(log_uniform(rng, 0.7, 4))
 
@@ -122,7 +127,8 @@ def _two_tone_index(rng: Generator, widest: float) -> float:
 def gaussian_fsk(rng: Generator, count: int, width: float) -> Signal:
     index = rng.uniform(0.1, 0.5) if happens(rng, 0.25) else _two_tone_index(rng, 3)
     bt = rng.choice([0.3, 0.35, 0.5, rng.uniform(0.12, 0.6)], p=[0.15, 0.1, 0.25, 0.5])
-    return keyed_frequency(rng, count, width, 2, index, gaussian_pulse(bt))
+    pulse = gaussian_pulse(bt) if happens(rng, 0.85) else _smoothed_pulse(rng.uniform(0.8, 2))
+    return keyed_frequency(rng, count, width, 2, index, pulse)
 
 
 def plain_fsk(rng: Generator, count: int, width: float) -> Signal:

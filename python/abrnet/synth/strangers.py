@@ -16,15 +16,17 @@ Transmitter = Callable[[Generator, int, float], Signal]
 
 
 def odd_constellation(rng: Generator) -> Signal:
-    styles = {"psk": 0.14, "pam": 0.12, "rings": 0.22, "grid": 0.12, "thinned": 0.08, "scattered": 0.12, "loose": 0.2}
+    styles = {"psk": 0.14, "pam": 0.2, "rings": 0.26, "grid": 0.1, "thinned": 0.07, "scattered": 0.09, "loose": 0.14}
     style = rng.choice(list(styles), p=list(styles.values()))
     if style == "psk":
         return circle(rng.choice([3, 5, 6, 9, 10, 11]))
     if style == "pam":
-        return levels(rng.choice([3, 5, 7]))
+        steps = levels(rng.choice([3, 5, 7, 11, 16], p=[0.17, 0.35, 0.35, 0.07, 0.06]))
+        return steps + happens(rng, 0.3) * rng.normal(0, 0.3, len(steps))
     if style == "rings":  # of counts that no class has, nor any stranger that is held out
         radii = np.cumsum(rng.uniform(0.6, 1.6, rng.integers(2, 5)))
-        return rings([round(radius * rng.uniform(1, 3)) * 2 + 1 for radius in radii], radii.tolist())
+        counts = [round(radius * rng.uniform(1, 3)) * 2 + 1 for radius in radii]
+        return rings(counts if happens(rng, 0.6) else [rng.choice([6, 10, 12])] * len(radii), radii.tolist())
     if style == "grid":
         return (levels(rng.integers(2, 6))[:, None] + 1j * levels(rng.choice([3, 5]))).ravel()
     if style == "thinned":
@@ -76,9 +78,42 @@ def _parallel_carriers(rng: Generator, count: int, width: float) -> Signal:
     return sum((own() * phasor(np.pi * place * width * 0.3 * time) for place in np.linspace(-1, 1, carriers)), 0 * time)
 
 
+def _keyed_both_ways(rng: Generator, count: int, width: float) -> Signal:
+    """FSK whose amplitude carries data of its own."""
+    order, index = rng.choice([2, 3, 6, 8]), rng.uniform(0.5, 1.5)
+    tones = digital.keyed_frequency(rng, count, width, order, index, digital.square_pulse(rng))
+    symbols = digital.symbol_count(count, width / (0.8 + index * (order - 1)))
+    amplitudes = rng.choice(np.linspace(rng.uniform(0.25, 0.6), 1, rng.integers(2, 4)), symbols)
+    return tones * digital.shaped(amplitudes, count, digital.square_pulse(rng)).real
+
+
+def _modulated_noise(rng: Generator, count: int, width: float) -> Signal:
+    """Noise whose power follows a message, too quickly for the symbols of OFDM."""
+    noise = filtered(rng.standard_normal(2 * count).view(complex), lambda f: low_pass(f, width / 2))
+    message = audio(rng, count, width * log_uniform(rng, 0.015, 0.2), 3e3, hiss=1)
+    return noise * np.clip(0.5 + log_uniform(rng, 0.3, 3) * message, 0, 1)
+
+
+def _partial_response(rng: Generator, count: int, width: float) -> Signal:
+    """Each symbol is added to a later one, or taken from it."""
+    symbols = rng.choice([levels(2), levels(4), circle(8), square_grid(4)][rng.integers(4)], count)
+    pulse, rate = digital.usual_pulse(rng, width)
+    coded = symbols + rng.choice([-1, 1]) * np.roll(symbols, rng.integers(1, 3))
+    return digital.shaped(coded[: digital.symbol_count(count, rate)], count, pulse)
+
+
 def stranger(rng: Generator, count: int, width: float) -> Signal:
-    kinds = [_three_tones, _phase_modulation, _vestigial_sideband, _mixed_modulation, _parallel_carriers]
-    return kinds[rng.choice(len(kinds), p=[0.22, 0.32, 0.14, 0.16, 0.16])](rng, count, width)
+    shares: dict[Transmitter, float] = {
+        _three_tones: 0.14,
+        _phase_modulation: 0.21,
+        _vestigial_sideband: 0.09,
+        _mixed_modulation: 0.1,
+        _parallel_carriers: 0.1,
+        _keyed_both_ways: 0.16,
+        _modulated_noise: 0.14,
+        _partial_response: 0.06,
+    }
+    return list(shares)[rng.choice(len(shares), p=list(shares.values()))](rng, count, width)
 
 
 def _four_level_fsk_with_ask(rng: Generator, count: int, width: float) -> Signal:
@@ -99,6 +134,16 @@ def _noise_keyed(rng: Generator, count: int, width: float) -> Signal:
     return noise * digital.shaped(bits, count, np.sinc).real
 
 
+def _swept_qpsk(rng: Generator, count: int, width: float) -> Signal:
+    sweep = (np.arange(count) * width / rng.uniform(100, 400)) % 1 - 0.5
+    return digital.linear(rng, count, width / 2, circle(4)) * phasor(np.pi * width * np.cumsum(sweep))
+
+
+def _overlapping_psk(rng: Generator, count: int, width: float) -> Signal:
+    own, turn = partial(digital.linear, rng, count, 0.7 * width), phasor(0.3 * np.pi * width * np.arange(count))
+    return own(circle(2)) * turn + own(circle(4)) * turn.conj()
+
+
 _HEXAGONAL = np.concatenate([[0], circle(6), 3**0.5 * circle(6, np.pi / 6), 2 * circle(6)])
 
 # Never trained on. Each has the family that would be a right answer, if any would.
@@ -111,4 +156,7 @@ HELD_OUT: dict[str, tuple[Transmitter, str | None]] = {
     "duobinary QPSK": (_duobinary, "QAM"),
     "FSK4 with ASK": (_four_level_fsk_with_ask, "FSK"),
     "keyed noise": (_noise_keyed, "ASK"),
+    "rectangular QAM8": (partial(digital.linear, points=(levels(4)[:, None] + 1j * levels(2)).ravel()), "QAM"),
+    "swept QPSK": (_swept_qpsk, None),
+    "two overlapping PSK": (_overlapping_psk, "PSK"),
 }

@@ -48,7 +48,7 @@ def _linear(label: str) -> list[Form]:
 
 def _fsk(label: str, usual: Transmitter) -> list[Form]:
     other = Form(0.6, partial(traffic.fsk_traffic, label=label), bursts=0.4, slots=0.12, overdrives=0.12)
-    return [Form(0.8, usual, overdrives=0.05), other]
+    return [Form(1.2 if label == "GFSK" else 0.9, usual, overdrives=0.05), other]
 
 
 # The first form of each class is the usual one.
@@ -62,7 +62,7 @@ FORMS: dict[str, list[Form]] = {
         Form(0.9, digital.on_off),
         Form(1.3, keying.remote, (1e3, 4e5), overdrives=0.35, wide=0.05),
         Form(0.4, keying.morse, (30, 2e3), bursts=0, wide=0, cycles=(30, 600)),
-        Form(0.3, keying.shallow),
+        Form(0.3, keying.shallow, least_snr_db=8),
         Form(0.35, keying.pulse_train, (5e3, 1e7), bursts=0, wide=0.5),
         Form(0.35, keying.transponders, (1e6, 4e6), bursts=0, wide=0.8, cycles=(150, 3000)),
     ],
@@ -86,14 +86,14 @@ FORMS: dict[str, list[Form]] = {
         Form(0.9, multicarrier.ofdm, wide=0.4),
         Form(0.3, multicarrier.featureless),
         Form(0.6, multicarrier.cellular, (1e6, 4e7), wide=0.7, cycles=(600, 50_000)),
-        Form(0.25, multicarrier.broadcast, (5e3, 8e6), bursts=0, wide=0.85, cycles=(8000, 60_000)),
+        Form(0.45, multicarrier.broadcast, (5e3, 8e6), bursts=0, wide=0.85, cycles=(8000, 60_000)),
     ],
     "CHIRP": [Form(1, analogue.chirp, (5e3, 2e7), overdrives=0.05)],
     "CW": [
         Form(0.9, analogue.carrier, overdrives=0.06),
         Form(0.3, analogue.drifting_carrier, (20, 3e3), bursts=0, wide=0),
     ],
-    UNKNOWN: [Form(1.1, stranger, least_snr_db=5), Form(1.7, odd_linear, least_snr_db=15)],
+    UNKNOWN: [Form(1.7, stranger, least_snr_db=5), Form(2.2, odd_linear, least_snr_db=15)],
 }
 
 

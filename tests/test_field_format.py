@@ -33,7 +33,7 @@ EXTRACTS = {
     "AM, nearly a line": (0, 0, 4, 0.3, 0.1, (-2, 2), (), 9, 36, 2e5, False),
 }
 FRONT_ENDS = {"version 1": FrontEnd(), "version 2": LATEST}
-MODELS = ("field-1", "taught-1")
+MODELS = ("field-1", "taught-1", "field-2")
 ROUNDING, MOVED_COUNT = 2e-3, 0.25  # another platform's rounding may move one value into a histogram's next bin
 HISTOGRAMS = ("distributions", "constellation", "symbols", "frequency levels")
 

@@ -1,6 +1,6 @@
 """Run a field model on one observation: ABRNet on its windows, and then a fusion network on those and its features.
 
-A glance, which takes only the quick features, settles most cases. The costly ones are measured where it leaves doubt.
+A glance, which takes only the quick features, settles most cases. Costlier ones are measured while doubt is left.
 """
 
 from collections.abc import Collection
@@ -14,27 +14,33 @@ from abrnet.inference.model_file import Model
 from abrnet.inference.report import Verdict
 from abrnet.inference.settings import Settings
 from abrnet.inference.uncertainty import TINY, Floats, MonteCarloHead, prior_draws, summarise
-from abrnet.labels import NOISE, UNKNOWN, VERDICTS, family_of
+from abrnet.labels import FAMILIES, NOISE, UNKNOWN, VERDICTS, family_of
 from abrnet.recognise.features import measure
 from abrnet.recognise.front_end import FrontEnd
 from abrnet.recognise.observation import Observation
 
-GLANCE = "glance"  # the prefix of that stage's arrays and calibration
+GLANCE, SYMBOLS, LAST = STAGES = "glance/", "symbols/", ""  # the prefixes of each stage's arrays and calibration
 # One tone can make the same waveform in either kind of FM, and then only its width in Hz tells them apart.
 NARROW_FM_UP_TO, WIDE_FM_FROM = 16e3, 60e3
 # Each pair is the two ends of a continuum. Doubt between them does not leave a signal unnamed.
 ALIKE = (("GFSK", "CPFSK"), ("NBFM", "WBFM"))
 LEAST_FAMILY_CONFIDENCE = 0.5  # more likely right than wrong
-SETTLED = 0.97  # a glance that is so sure is taken at its word
+SETTLED = 0.97  # a stage that is so sure is taken at its word
+# Once a signal's symbols are recovered and it is so surely one of these, no other feature tells them apart.
+CONSTELLATIONS, SURELY_LINEAR = (*FAMILIES["PSK"], *FAMILIES["QAM"], "PAM4", "PAM8"), 0.9
 CLASSIFIED = np.array([True])
 
 
 def stages_of(model: Model) -> dict[str, Model]:
     """Each fusion network as if it were the model's only one, by the prefix of its arrays. The glance comes first."""
-    if not (arrays := model.part(GLANCE)):
-        return {"": model}
-    calibration = {name.removeprefix(f"{GLANCE}/"): value for name, value in model.calibration.items() if "/" in name}
-    return {f"{GLANCE}/": replace(model, arrays=arrays, calibration=calibration), "": model}
+    early = {
+        prefix: replace(
+            model, arrays=arrays, calibration={"temperature": model.calibration.get(f"{prefix}temperature", 1)}
+        )
+        for prefix in (GLANCE, SYMBOLS)
+        if (arrays := model.part(prefix.strip("/")))
+    }
+    return early | {LAST: model}
 
 
 def alike_outputs(classes: tuple[str, ...]) -> Floats:
@@ -48,9 +54,10 @@ class FieldModel:
         self.model = model
         self.front_end = FrontEnd.listed(model.front_end)
         self.network = network_engine(model, settings.device, settings.threads)
-        self._stages = list(stages_of(model).values())
-        self._fusions = [FusionNetwork(stage) for stage in self._stages]
-        self._groups = [self.front_end.quick_groups, self.front_end.groups][-len(self._stages) :]
+        self._stages = stages_of(model)
+        self._fusions = {prefix: FusionNetwork(stage) for prefix, stage in self._stages.items()}
+        self._groups = dict(zip(self._stages, self.front_end.stages, strict=True))
+        self._is_linear = np.isin((*model.classes, *VERDICTS), CONSTELLATIONS).astype(np.float32)
         self.families = sorted({family_of(label) for label in model.classes})
         self._members = np.array([[family_of(c) == f for c in model.classes] for f in self.families], np.float32)
         self._alike = alike_outputs(model.classes)
@@ -63,18 +70,18 @@ class FieldModel:
         self._min_confidence = settings.min_confidence
         if self._drawn != (settings.mc_samples, settings.seed):
             self._drawn = settings.mc_samples, settings.seed
-            self._heads = [MonteCarloHead(stage, *self._drawn) for stage in self._stages]
+            self._heads = {prefix: MonteCarloHead(stage, *self._drawn) for prefix, stage in self._stages.items()}
             self._prior = prior_draws(settings.mc_samples, len(self.model.classes))[:, :, None]
 
     def draw(self, observation: Observation, hertz: float) -> Floats:
         """The probabilities of each Monte Carlo draw. `hertz` is the signal's bandwidth, or 0 if that is not known."""
         base, features = self.network(observation.windows.view(np.float32))
         row = pooled_windows(base, features, observation.counts).ravel()
-        for stage, (groups, fusion) in enumerate(zip(self._groups, self._fusions, strict=True)):
+        for stage, groups in self._groups.items():
             row = np.concatenate([row, measure(observation.signal, groups)])
-            logits, hidden, novelty = fusion(row)
-            sampled = self._heads[stage].sample(logits, hidden, novelty)
-            if (self._alike @ sampled.sum(axis=0)).max() >= SETTLED * len(sampled):
+            sampled = self._heads[stage].sample(*self._fusions[stage](row))
+            mean = sampled.sum(axis=0)[:, 0] / len(sampled)
+            if (self._alike @ mean).max() >= SETTLED or (stage == SYMBOLS and self._is_linear @ mean >= SURELY_LINEAR):
                 break
         self._settle_fm(sampled, hertz)
         return sampled

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple, Self
 from abrnet.errors import AbrnetError
 from abrnet.recognise.features import GROUPS, UNLISTED
 
-VERSION = 2  # which lists its views and groups
+VERSION = 3  # 2 lists its views and groups, and 3 may have a stage for symbols
+STAGE_GROUPS = ("quick_groups", "symbol_groups", "groups")
 
 
 class View(NamedTuple):
@@ -26,11 +27,17 @@ class FrontEnd:
     max_windows: int = 128  # the tuned signal is at most so many windows long
     views: tuple[View, ...] = (View(128),)
     quick_groups: tuple[str, ...] = ()  # the features of a glance, which is all that a plain case gets
-    groups: tuple[str, ...] = UNLISTED  # those that are added where there is doubt
+    symbol_groups: tuple[str, ...] = ()  # those that are added next, and tell one constellation from another
+    groups: tuple[str, ...] = UNLISTED  # those that are added where there is still doubt
+
+    @property
+    def stages(self) -> list[tuple[str, ...]]:
+        """The groups that each fusion network adds to those of the one before."""
+        return [groups for name in STAGE_GROUPS if (groups := getattr(self, name))]
 
     @classmethod
     def listed(cls, stored: dict[str, Any]) -> Self:
-        groups: dict[str, Any] = {key: tuple(stored[key]) for key in ("quick_groups", "groups") if key in stored}
+        groups: dict[str, Any] = {key: tuple(stored[key]) for key in STAGE_GROUPS if key in stored}
         if stored.get("version", 1) > VERSION or not set(sum(groups.values(), ())) <= set(GROUPS):
             raise AbrnetError("the model was trained behind a front end that needs a newer gr-abrnet")
         views = tuple(View(*view) for view in stored.get("views", cls.views))
@@ -42,6 +49,7 @@ LATEST = FrontEnd(
     VERSION,
     views=(View(12), View(10, 1), View(6, 5), View(4, 30)),
     quick_groups=("setting", "DC", "duration", "power lines"),
+    symbol_groups=("symbols",),
     groups=(
         "carrier at DC",
         "spectra",
@@ -51,7 +59,6 @@ LATEST = FrontEnd(
         "repetition",
         "long repetition",
         "centre notch",
-        "symbols",
         "frequency levels",
         "ridges",
         "pulses",

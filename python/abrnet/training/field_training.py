@@ -10,7 +10,7 @@ import torch
 from tqdm import tqdm
 
 from abrnet.inference.engines import network_engine
-from abrnet.inference.field_model import GLANCE
+from abrnet.inference.field_model import GLANCE, LAST, STAGES, SYMBOLS
 from abrnet.inference.model_file import Model
 from abrnet.inference.torch_engine import TorchEngine
 from abrnet.labels import FIELD_CLASSES, VERDICTS
@@ -39,10 +39,10 @@ LEAST_CONFIDENCE = 2 / 3  # a class is named only if it is twice as likely right
 TRAINING_STREAM = 1
 HELD_OUT_SHARE = 0.03  # of the shards, which are made first
 UNSEEN_SHARE = 0.05  # of the rest, which are still being made as ABRNet finishes
-WIDTHS = {f"{GLANCE}/": (256, 128, 32), "": (512, 256, 32)}
+WIDTHS = {GLANCE: (256, 128, 32), SYMBOLS: (384, 192, 32), LAST: (512, 256, 32)}
 GPU_FEEDERS = 6  # threads
 OUTPUTS = len(FIELD_CLASSES) + len(VERDICTS)
-FUSION_EPOCHS, FUSION_STEPS_AN_EPOCH = 20, 200
+FUSION_EPOCHS, FUSION_STEPS_AN_EPOCH = 25, 200
 FUSION_BATCHES = 16, 2048  # the least and the most
 
 
@@ -60,13 +60,13 @@ def fusion_schedule(examples: int, seed: int) -> Schedule:
 def with_fusion(model: Model, training: Examples, held_out: Examples, seed: int) -> Model:
     """Also records how well it does without ABRNet, and without the features, when trained on the same examples."""
     schedule, width = fusion_schedule(len(training[1]), seed), training[0].shape[1]
-    glanced = width - feature_count(LATEST.groups)
-    pooled = glanced - feature_count(LATEST.quick_groups)
-    stages = {f"{GLANCE}/": slice(glanced), "": slice(width)}
+    added = np.cumsum([feature_count(groups) for groups in LATEST.stages]).tolist()
+    pooled = width - added[-1]
+    stages = {prefix: slice(pooled + count) for prefix, count in zip(STAGES, added, strict=True)}
     halves = {"without_features": slice(pooled), "without_network": slice(pooled, width)}
     for name, taken in (stages | halves).items():
         own, unseen = columns(training, taken), columns(held_out, taken)
-        fusion = fresh_fusion(own, OUTPUTS, WIDTHS.get(name, WIDTHS[""]), seed)
+        fusion = fresh_fusion(own, OUTPUTS, WIDTHS.get(name, WIDTHS[LAST]), seed)
         temperature, made = fit_fusion(fusion, own, unseen, schedule, {"data": RECIPE})
         model.provenance[name.strip("/") or "fusion"] = made
         if name in stages:

@@ -39,7 +39,7 @@ def observed(examples: Iterable[Example], front_end: FrontEnd, classes: Sequence
     for label, extract, band in examples:
         observation = observe(extract, band, front_end)
         targets.append(outputs.get(label, outputs[UNKNOWN]))  # a class that a model lacks is unknown to it
-        features.append(measure(observation.signal, front_end.quick_groups + front_end.groups))
+        features.append(measure(observation.signal, sum(front_end.stages, ())))
         counts.append(observation.counts)
         windows.append(observation.windows.view(np.float32).astype(np.float16))
     arrays = {"targets": np.array(targets), "features": np.array(features, np.float16), "counts": np.array(counts)}

@@ -15,6 +15,7 @@ from abrnet.synth.shapes import white_noise
 from abrnet.synth.transmitters import transmit
 
 SIGNAL_SAMPLES = 2**21
+BURST_SAMPLES, BURST_PERIOD = 24_000, 230_000
 BAND_RATE, BAND_SAMPLES, BANDS = 1e6, 2**19, 20
 
 
@@ -60,5 +61,10 @@ def make_inputs(folder: Path) -> None:
     np.random.default_rng(0).permutation(generate_windows(50, seed=1)[0]).tofile(folder / "frames.cf32")
     signal = example_signal("QPSK", SIGNAL_SAMPLES).astype(np.complex64)
     signal.tofile(folder / "signal.cf32")
+    bursts = white_noise(rng, SIGNAL_SAMPLES)
+    for start in range(BURST_PERIOD // 2, SIGNAL_SAMPLES - BURST_SAMPLES, BURST_PERIOD):
+        burst = transmit(rng, rng.choice(["GFSK", "QPSK", "OOK"]), BURST_SAMPLES, 0.03)
+        bursts[start : start + BURST_SAMPLES] += place(rng, burst, rng.uniform(-0.4, 0.4), 3)
+    bursts.tofile(folder / "bursts.cf32")
     for repeats in (2, 20):
         np.tile(signal, repeats).tofile(folder / f"signal-{repeats * SIGNAL_SAMPLES}.cf32")

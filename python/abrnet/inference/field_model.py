@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from abrnet.errors import FileError
 from abrnet.inference.engines import network_engine
 from abrnet.inference.fusion import FusionNetwork, pooled_windows
 from abrnet.inference.model_file import Model
@@ -56,6 +57,8 @@ class FieldModel:
         self.network = network_engine(model, settings.device, settings.threads)
         self._stages = stages_of(model)
         self._fusions = {prefix: FusionNetwork(stage) for prefix, stage in self._stages.items()}
+        if len(self._stages) != len(self.front_end.stages):
+            raise FileError(model.name, "its fusion networks do not fit its front end")
         self._groups = dict(zip(self._stages, self.front_end.stages, strict=True))
         self._is_linear = np.isin((*model.classes, *VERDICTS), CONSTELLATIONS).astype(np.float32)
         self.families = sorted({family_of(label) for label in model.classes})

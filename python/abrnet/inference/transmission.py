@@ -137,7 +137,7 @@ class Transmission:
         return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:
-        """Whether a first look is of a faint hump, the DC spike, a click or the passband's noise, whatever its label."""
+        """Whether a first look is of a faint hump, the DC spike, a click or the noise in the passband."""
         label = look.verdict.label
         is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
         is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL

@@ -206,6 +206,6 @@ def test_ablate_can_train_the_whole_network_alone_under_another_preset(tmp_path,
     monkeypatch.chdir(tmp_path)
     np.savez("easy.npz", **easy_arrays(10))
     [found] = printed(capsys, "ablate", "easy.npz", "--preset", "augmented", "--whole-only", "--epochs", "1")
-    assert (found["protocol"]["preset"], found["protocol"]["batch_size"]) == ("augmented", 128)
+    assert (found["protocol"]["preset"], found["protocol"]["batch_size"]) == ("augmented", 256)
     [(stage, summary)] = found["stages"].items()
     assert (stage, summary["seeds"], summary["gains"]) == ("+ Bayesian branch", [2026, 891, 2685, 7620, 8387], {})

@@ -54,9 +54,9 @@ def test_the_summary_of_two_draws():
 
 
 def test_each_draw_is_a_softmax_under_weights_from_the_seed(model):
-    rng = np.random.default_rng(0)
-    base, hidden = 30 * rng.standard_normal((300, 11), np.float32), rng.random((300, 128), np.float32)
-    noise = np.random.default_rng(4).standard_normal((3, 129, 11), np.float32)
+    rng, width = np.random.default_rng(0), model.architecture["hidden"]
+    base, hidden = 30 * rng.standard_normal((300, 11), np.float32), rng.random((300, width), np.float32)
+    noise = np.random.default_rng(4).standard_normal((3, width + 1, 11), np.float32)
     weights = model.arrays["posterior/mean"] + model.arrays["posterior/spread"] * noise
     expected = special.softmax(base + np.c_[hidden, np.ones(300)] @ weights, axis=2)
     np.testing.assert_allclose(MonteCarloHead(model, 3, 4).sample(base, hidden).transpose(0, 2, 1), expected, atol=1e-5)
@@ -64,7 +64,7 @@ def test_each_draw_is_a_softmax_under_weights_from_the_seed(model):
 
 @pytest.mark.parametrize("draws", [2, 10, 50])
 def test_novelty_parts_the_draws_of_sure_and_doubtful_answers_and_levels_their_mean(model, draws):
-    base, hidden = np.zeros((2, 11), np.float32), np.zeros((2, 128), np.float32)
+    base, hidden = np.zeros((2, 11), np.float32), np.zeros((2, model.architecture["hidden"]), np.float32)
     base[0, 3] = 30
     head = MonteCarloHead(model, draws, 0)
     none, faint, full = (

@@ -41,7 +41,7 @@ class Architecture:
 
 
 # Convolutions of stride 1 treat every symbol timing alike, and so learn far more from a fixed set of frames. The
-# default, strided table must learn each timing apart, but runs at line rate.
+# strided table must learn each timing apart, but runs at line rate.
 POOLED: dict[str, Any] = {
     "stages": ((64, 3, 3, 3), (64, 3, 3, 3), (128, 3, 1)),
     "gated": True,
@@ -57,7 +57,7 @@ WIDE: dict[str, Any] = {
     "gated": True,
     "projected": True,
 }
-STRIDED: dict[str, Any] = {}
+STRIDED: dict[str, Any] = {"stem_stride": 2, "stages": (64, 96, 128), "features": 128, "hidden": 32}
 
 
 def as_input(windows: NDArray[np.complex64], device: torch.device | str = "cpu") -> Tensor:

@@ -48,7 +48,7 @@ def cosine_schedule(epochs: int = 90, batch_size: int = 2048, seed: int = 0) -> 
 PRESETS: dict[str, Callable[..., Schedule]] = {
     "paper": paper_schedule,
     "cosine": cosine_schedule,
-    AUGMENTED: partial(cosine_schedule, epochs=30, batch_size=128),
+    AUGMENTED: partial(cosine_schedule, epochs=60, batch_size=256),
 }
 
 

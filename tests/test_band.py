@@ -60,6 +60,13 @@ def test_hundreds_of_bursts_a_second():
     air.check(["FSK"])
 
 
+def test_a_seed_at_a_bursts_edge_does_not_join_the_bursts_before_it():
+    air = Air(1_000_000)
+    for start in range(2000, 995_000, 4600):
+        air.add(fsk(2200, 8, 0.85, start, smooth=0.6), 0.2, 0.175, 20, start)
+    air.check()
+
+
 @pytest.mark.parametrize("shift", [-0.01, 0.03])
 def test_a_signal_that_drifts_by_several_widths(shift):
     count = 1_500_000
@@ -193,6 +200,14 @@ def test_a_step_of_gain_joins_no_signals(step):
 def test_a_broadcast_whose_flanks_fill_most_of_the_band(start):
     programme = signal.lfilter([0.1], [1, -0.9], np.random.default_rng(2).normal(size=400_000))
     Air(400_000 + start, 256e3).add(swept(0.33 * programme), 0.02, 0.4, 30, start).check(["FM"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_television_with_a_short_guard_that_fills_the_band(seed):
+    carriers = np.zeros((100, 8192), complex)
+    carriers[:, 600:-600] = 1j ** np.random.default_rng(seed).integers(4, size=(100, 6992))
+    symbols = np.fft.ifft(np.fft.ifftshift(carriers, 1))
+    Air(100 * 8448, 8e6).add(np.hstack([symbols[:, -256:], symbols]).ravel(), 0, 0.85, 22).check(["OFDM"])
 
 
 @pytest.mark.parametrize("edge", [0.3, 0.42, 0.48])

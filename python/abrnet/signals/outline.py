@@ -101,10 +101,12 @@ class Outliner:
     def extent(self, band: Band, hang: int, seed: Seed, others: Sequence[Box], guess: Box | None = None) -> Box | None:
         """The transmission in this band that is on during the seed."""
         earliest, latest, concurrent = self.tape.start, self.tape.stop, []
+        # Until there is a guess, the band is only the seed's, and no signal is known to be much wider than it.
+        widest = MUCH_WIDER * band.width if guess else 1
         for other in others:
             if other.shares_time(seed.start, seed.stop):
                 concurrent.append(other)
-            elif other.band.width < MUCH_WIDER * band.width and other.gap_to(band) < -band.width / 2:
+            elif other.band.width < widest and other.gap_to(band) < -band.width / 2:
                 if other.start >= seed.stop:
                     latest = min(latest, other.start)
                 else:

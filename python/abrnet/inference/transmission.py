@@ -4,7 +4,7 @@ from typing import Any
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.inference.doubts import FEWEST_SYMBOLS
-from abrnet.inference.evidence import Evidence
+from abrnet.inference.evidence import SURE, Evidence
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look, look_at
 from abrnet.labels import NOISE, UNKNOWN
@@ -19,7 +19,7 @@ FULL_SYMBOLS, FULL_SECONDS = 2000, 2.0  # a look is complete with either; until 
 LAST_SYMBOLS = 200  # an unseen end that is shorter tells nothing new
 LONGEST_WAIT = 8  # report intervals between the looks at a signal that is sure
 MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays unsure
-LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no name, not even its being a signal is known
+LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no sure name, not even its being a signal is known
 DOUBTFUL = 0.15  # a first look that leaves noise a greater chance than this announces no signal yet
 DC_HUMP = 0.05  # of the rate; a receiver's drift and flicker noise round DC are no wider
 AT_DC = 0.75  # of its width; what is centred so near to DC lies on it
@@ -139,12 +139,14 @@ class Transmission:
     def _is_the_receivers(self, look: Look) -> bool:
         """Whether a first look is of a faint hump, the DC spike, a click or the noise in the passband."""
         label = look.verdict.label
-        is_faint = label == UNKNOWN and look.power < LEAST_UNKNOWN_SNR * look.noise
+        is_unsure = look.verdict.family_confidence < SURE
+        is_faint = (label == UNKNOWN or is_unsure) and look.power < LEAST_UNKNOWN_SNR * look.noise
         is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL
         is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < AT_DC * look.bandwidth
         is_click = label == UNKNOWN and (look.stop - look.start) * look.bandwidth < FEWEST_SYMBOLS
         # The passband is tried again and again, and far more often holds noise than the examples that taught the model.
-        return is_faint or is_dc_spike or ((is_click or self.track.is_passband) and look.noise_chance > DOUBTFUL)
+        is_passband = self.track.is_passband and (look.noise_chance > DOUBTFUL or (label == "OFDM" and is_unsure))
+        return is_faint or is_dc_spike or is_passband or (is_click and look.noise_chance > DOUBTFUL)
 
     def _weigh(self, evidence: Evidence, look: Look) -> bool:
         """Add a later look. Two in a row that contradict the rest are of a new transmission, and return False."""

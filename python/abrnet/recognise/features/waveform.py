@@ -85,12 +85,17 @@ def autocorrelation(signal: TunedSignal) -> Features:
     return {"envelope": _at_lags(signal.envelope), "frequency": _at_lags(signal.swing)}
 
 
-def strongest_echo(spectrum: Samples, length: int) -> Features:
-    """Of the whitened signal in itself, which is how a cyclic prefix shows. `length` samples gave the spectrum."""
+def echoes(spectrum: Samples) -> Values:
+    """The power of the whitened signal's correlation with itself at each lag, which is how a cyclic prefix shows."""
     power = power_of(spectrum)
     middles = (np.arange(WHITENING_CELLS) + 0.5) * len(power) / WHITENING_CELLS
     smooth = np.interp(np.arange(len(power)), middles, cell_means(power, WHITENING_CELLS)).astype(np.float32)
-    echo = power_of(fft.rfft(np.minimum(power / (smooth + 0.1 * power.mean() + NO_POWER), WHITENED_LIMIT)))
+    return power_of(fft.rfft(np.minimum(power / (smooth + 0.1 * power.mean() + NO_POWER), WHITENED_LIMIT)))
+
+
+def strongest_echo(spectrum: Samples, length: int) -> Features:
+    """`length` samples gave the spectrum."""
+    echo = echoes(spectrum)
     lag = LEAST_ECHO_LAG + int(echo[LEAST_ECHO_LAG:].argmax())
     share = echo[lag] / (echo[0] + NO_POWER)
     return {

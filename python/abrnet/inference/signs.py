@@ -1,0 +1,44 @@
+"""Plain tests of a look's samples, each of which settles one doubt."""
+
+import numpy as np
+from scipy import fft
+
+from abrnet.dsp import Samples
+from abrnet.recognise.features.statistics import Values, block_means
+from abrnet.recognise.features.waveform import echoes
+
+RESTING_SAMPLES = 64  # whose median is the value on which a converter rests
+MOST_STEPS = 0.1  # of the samples; more steps make noise such as the model has learnt
+ONE_STEP = 1.5  # times the smallest step; one in both I and Q is 1.41
+LEAST_PREFIX_LAG = 256  # samples; a band's sharp edges echo at shorter ones, and hide a long symbol's prefix
+LEAST_PREFIXES = 6  # symbols in a look; with fewer, periodic interference also makes only one echo
+PREFIX_HEIGHT = 22  # times the mean echo; noise gets there at one of 32,768 lags once in 100,000 looks
+PREFIX_DOMINANCE, PREFIX_SPREAD = 1.5, 8  # over any echo more than so many lags away; spurs make many alike
+SINE_KURTOSIS = 1.62  # a sine's is 1.5, and a straight sweep's 1.8
+SMOOTHED_SAMPLES = 4  # over which the frequency is averaged, since noise raises its kurtosis
+
+
+def is_under_one_bit(samples: Samples) -> bool:
+    """Whether a converter rests on one value, but for lone steps to the next."""
+    first = np.sort(samples[:RESTING_SAMPLES])
+    steps = np.abs(samples - first[len(first) // 2])
+    steps = steps[steps > 0]
+    return len(steps) < MOST_STEPS * len(samples) and steps.max(initial=0) < ONE_STEP * steps.min(initial=np.inf)
+
+
+def has_long_prefix(samples: Samples) -> bool:
+    """Whether the samples echo at one long lag alone, as OFDM of thousands of carriers does."""
+    if len(samples) < LEAST_PREFIXES * LEAST_PREFIX_LAG:
+        return False
+    echo = echoes(fft.fft(samples, fft.next_fast_len(len(samples))))[LEAST_PREFIX_LAG:]
+    lag = int(echo.argmax())
+    height = float(echo[lag])
+    echo[max(lag - PREFIX_SPREAD, 0) : lag + PREFIX_SPREAD] = 0
+    is_repeated = LEAST_PREFIXES * (lag + LEAST_PREFIX_LAG) <= len(samples)
+    return is_repeated and height > max(PREFIX_HEIGHT * echo.mean(), PREFIX_DOMINANCE * echo.max())
+
+
+def swings_as_a_sine(frequency: Values) -> bool:
+    """FM of a tone dwells at its band's edges, and a chirp crosses its band evenly."""
+    squares = np.square(block_means(frequency - frequency.mean(), SMOOTHED_SAMPLES))
+    return bool(squares @ squares * len(squares) < SINE_KURTOSIS * squares.sum() ** 2)

@@ -11,8 +11,8 @@ from abrnet_cli import arguments
 if TYPE_CHECKING:
     from abrnet.inference.model_file import Model
 
-FULL_SCENES, REHEARSED_SCENES = 120_000, 5_000
-FULL_EPOCHS, BATCH_SIZE = 6, 256
+FULL_SCENES, REHEARSED_SCENES = 150_000, 5_000
+FULL_EPOCHS, BATCH_SIZE = 12, 256
 MODEL_SUFFIX = ".abrnet"
 WINDOW_OPTIONS = ("preset", "frames_per_cell", "teacher", "wide")
 

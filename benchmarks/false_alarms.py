@@ -1,4 +1,4 @@
-"""Count the transmissions that are reported in an 8-bit receiver's own noise, with its passband, DC spike and a spur."""
+"""Count the transmissions reported in an 8-bit receiver's own noise, with its passband, DC spike and a spur."""
 
 import argparse
 from collections import Counter

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,7 +19,9 @@ from abrnet.io.labelled import Excerpt
 from abrnet.labels import NOISE, VERDICTS
 from abrnet.recognise.band import measure_band
 from abrnet.recognise.front_end import FrontEnd
-from abrnet.synth.field_examples import Example
+from abrnet.synth.field import random_scene
+from abrnet.synth.field_examples import Example, scene_examples
+from abrnet.synth.transmitters import FORMS
 from abrnet.synth.variations import varied
 from abrnet.training.field_fusion import (
     columns,
@@ -37,6 +40,7 @@ from abrnet.training.taught import PREFIX, Taught, kept_by, packed_extracts, tau
 REHEARSAL_STREAM = 4
 HELD_OUT_SHARE = 0.25
 LEARNING_RATE = 2e-4
+RIVALS = 3  # classes that a taught label is most taken for, and would take signals from unless they are rehearsed more
 
 
 @dataclass
@@ -83,6 +87,19 @@ def _variations(rng: np.random.Generator, taught: Sequence[Taught], count: int) 
         yield taught[index].label, extract, measure_band(extract)
 
 
+def _rivals(base: Model, taught: dict[str, Examples]) -> list[str]:
+    fusion, rivals = restore_fusion(base), set()
+    for rows, _ in taught.values():
+        chances = dict(zip(base.classes, predict(fusion, rows).mean(0).tolist(), strict=False))
+        rivals.update(sorted(FORMS.keys() & chances.keys(), key=chances.__getitem__)[-RIVALS:])
+    return sorted(rivals)
+
+
+def _generated(rng: np.random.Generator, labels: Sequence[str], count: int) -> Iterator[Example]:
+    for label in islice(cycle(labels), count):
+        yield from scene_examples(rng, random_scene(rng, label))
+
+
 def _carried_rows(base: Model, classes: Sequence[str]) -> list[Examples]:
     """The first taught models kept their fusion network's rows, which serve only that network."""
     if not (stored := base.part("taught")):
@@ -119,10 +136,13 @@ def fine_tune(
         for label, own in grouped.items():
             training[label] = rows_of([item for item in own if item.recording not in held], each)
             checking[label] = rows_of([item for item in own if item.recording in held], each // 5)
+        with threadpool_limits(1):
+            count = min(RIVALS * each * len(grouped), scenes // 2)
+            rivals = fusion_rows(network, observed(_generated(rng, _rivals(base, checking), count), front_end, classes))
         progress = tqdm(range(len(made)), "rehearsing", unit=" shards", disable=None)
         rows, targets = concatenated(*(fusion_rows(network, made[index]) for index in progress))
     cut, old_rows = len(targets) // 5, _carried_rows(base, classes)
-    learnt = concatenated(*training.values(), *old_rows, (rows[cut:], targets[cut:]))
+    learnt = concatenated(*training.values(), *old_rows, rivals, (rows[cut:], targets[cut:]))
     unseen = concatenated(*checking.values(), (rows[:cut], targets[:cut]))
 
     arrays = {key: values for key, values in base.arrays.items() if not key.startswith(f"{PREFIX}/")}

@@ -90,7 +90,7 @@ def test_every_feature_has_one_name_and_a_value_whatever_the_signal(samples, wid
     assert np.isfinite(observation.windows).all()
 
 
-@pytest.mark.parametrize("listed", [{"version": 3}, {"version": 2, "groups": ["yet to come"]}])
+@pytest.mark.parametrize("listed", [{"version": 4}, {"version": 2, "groups": ["yet to come"]}])
 def test_a_newer_front_end_is_refused(listed):
     with pytest.raises(AbrnetError, match="newer gr-abrnet"):
         FrontEnd.listed(listed)

@@ -8,7 +8,7 @@ from abrnet.estimate import Parameters, estimate
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.signs import has_long_prefix, is_under_one_bit, swings_as_a_sine
 from abrnet.inference.uncertainty import Floats
-from abrnet.labels import FAMILIES, FIELD_CLASSES, NOISE, UNKNOWN, WEAKEST_CARRIER, family_of
+from abrnet.labels import FAMILIES, FIELD_CLASSES, NOISE, UNKNOWN, VERDICTS, WEAKEST_CARRIER, family_of
 from abrnet.recognise.observation import Observation
 from abrnet.signals.plan import NOMINAL_RATE
 
@@ -30,17 +30,25 @@ class _Doubts:
     def __init__(self, model: FieldModel, draws: Floats, observation: Observation) -> None:
         self._model, self._draws, self._observation = model, draws, observation
         self._extract, self._band = observation.signal.extract, observation.signal.band
-        self._chances = dict(zip(model.model.classes, draws.mean(axis=0)[:, 0].tolist(), strict=False))
+        self._chances = dict(zip((*model.model.classes, *VERDICTS), draws.mean(axis=0)[:, 0].tolist(), strict=True))
         self._snr_db = float(10 * np.log10(self._band.power / self._band.noise))
 
     def signal_or_noise(self, is_off_dc: bool) -> None:
         extract, band = self._extract, self._band
         if extract.factor == 1 and band.width > WHITE and is_under_one_bit(extract.samples):
-            self._move((*self._chances, UNKNOWN), NOISE)
+            self._move((*self._model.model.classes, UNKNOWN), NOISE)
         elif extract.is_passband and self._chance(["OFDM"]) > CONTENDER and has_long_prefix(band.samples):
             self._move([NOISE], "OFDM")
         elif band.is_line and band.power > WEAKEST_CARRIER * extract.stream_noise and is_off_dc:
             self._move([NOISE], "CW")  # only its power tells a carrier from a spur
+
+    def signal_or_sidelobe(self) -> None:
+        """Beside a strong neighbour the model suspects a sidelobe, which has no clock of its own."""
+        likeliest = self._likeliest(self._model.model.classes)
+        is_in_doubt = self._chances[likeliest] > 0.5 and self._chance([NOISE]) > CONTENDER
+        is_clear = self._snr_db >= CLOCK_SNR_DB and not self._extract.is_passband
+        if is_in_doubt and is_clear and self._measured(likeliest).symbol_rate:
+            self._move([NOISE], likeliest)
 
     def keyed_or_analogue(self) -> None:
         """They make much the same waveforms, but only one has a symbol clock."""
@@ -86,6 +94,7 @@ class _Doubts:
 def settle_doubts(model: FieldModel, draws: Floats, observation: Observation, is_off_dc: bool) -> None:
     doubts = _Doubts(model, draws, observation)
     doubts.signal_or_noise(is_off_dc)
+    doubts.signal_or_sidelobe()
     doubts.keyed_or_analogue()
     doubts.sweep_or_tone()
     doubts.too_brief()

@@ -34,14 +34,12 @@ CLASSIFIED = np.array([True])
 
 def stages_of(model: Model) -> dict[str, Model]:
     """Each fusion network as if it were the model's only one, by the prefix of its arrays. The glance comes first."""
-    early = {
-        prefix: replace(
-            model, arrays=arrays, calibration={"temperature": model.calibration.get(f"{prefix}temperature", 1)}
-        )
-        for prefix in (GLANCE, SYMBOLS)
-        if (arrays := model.part(prefix.strip("/")))
-    }
-    return early | {LAST: model}
+    stages = {}
+    for prefix in GLANCE, SYMBOLS:
+        if arrays := model.part(prefix.strip("/")):
+            own = {k.removeprefix(prefix): v for k, v in model.calibration.items() if k.startswith(prefix)}
+            stages[prefix] = replace(model, arrays=arrays, calibration=own)
+    return stages | {LAST: model}
 
 
 def alike_outputs(classes: tuple[str, ...]) -> Floats:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from abrnet.dsp import Samples
-from abrnet.recognise.features.statistics import Values, block_means
+from abrnet.recognise.features.statistics import Values, block_means, kurtosis
 from abrnet.recognise.features.waveform import echoes
 
 RESTING_SAMPLES = 64  # whose median is the value on which a converter rests
@@ -40,5 +40,4 @@ def has_long_prefix(samples: Samples) -> bool:
 
 def swings_as_a_sine(frequency: Values) -> bool:
     """FM of a tone dwells at its band's edges, and a chirp crosses its band evenly."""
-    squares = np.square(block_means(frequency - frequency.mean(), SMOOTHED_SAMPLES))
-    return bool(squares @ squares * len(squares) < SINE_KURTOSIS * squares.sum() ** 2)
+    return kurtosis(block_means(frequency - frequency.mean(), SMOOTHED_SAMPLES)) < SINE_KURTOSIS

@@ -7,18 +7,22 @@ from scipy import fft
 
 from abrnet.dsp.spectrum import power_of, wrap
 from abrnet.recognise.features.clock import find_clock
-from abrnet.recognise.features.statistics import TINY, Features, Values, counted, histogram, level_spacing, log
+from abrnet.recognise.features.statistics import (
+    TINY,
+    Features,
+    Values,
+    counted,
+    histogram,
+    kurtosis,
+    level_spacing,
+    log,
+)
 from abrnet.recognise.features.tuned_signal import TunedSignal
 
 SLOWEST = 0.025  # symbol rate, in bandwidths: 32 tones, a symbol rate apart
 FRAMES = (16, 48, 160)  # samples in a short-time spectrum
 MOST_FRAMES = 192
 RIDGE_BINS = 128
-
-
-def _kurtosis(values: Values) -> float:
-    squares = np.square(values)
-    return float(squares @ squares * len(squares) / (squares.sum() ** 2 + TINY))
 
 
 def frequency_levels(signal: TunedSignal) -> Features:
@@ -46,7 +50,7 @@ def frequency_levels(signal: TunedSignal) -> Features:
         "clock strengths": log(np.array([fast.strength, slow.strength])),
         "index": log(spread / np.pi / clock.rate),
         "memory": memory,
-        "kurtosis": [log(_kurtosis(values)) for values in (levels, sharpened, smooth)],
+        "kurtosis": [log(kurtosis(values)) for values in (levels, sharpened, smooth)],
         "levels": histogram(np.abs(sharpened), 0, 2.4, 16),
         "level spacing": level_spacing(sharpened),
     }

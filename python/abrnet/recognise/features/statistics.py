@@ -23,6 +23,11 @@ def unit(values: Samples) -> Samples:
     return values * (1 / ((float(np.vdot(values, values).real) / len(values)) ** 0.5 + TINY))
 
 
+def kurtosis(values: Values) -> float:
+    squares = np.square(values)
+    return float(squares @ squares * len(squares) / (squares.sum() ** 2 + TINY))
+
+
 def counted(values: Values, low: float, high: float, bins: int, weights: Values | None = None) -> Values:
     """Each bin's share. Values beyond the limits count in the end bins."""
     index = np.minimum(np.maximum((values - low) * (bins / (high - low)), 0), bins - 1).astype(np.intp)

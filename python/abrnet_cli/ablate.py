@@ -5,6 +5,7 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 from abrnet.errors import FileError
 from abrnet.evaluation.ablation import (
@@ -85,7 +86,8 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
     protocol["backbone"] = "pooled"
     if not args.dataset:
         del protocol["fingerprint"]  # the generator's last bits depend on the processor
-    ablation = stored or Ablation(protocol)
+    # No option sets the stages, so an ablation ends with those that it began with.
+    ablation = stored or Ablation(protocol | {"stages": [list(stage) for stage in POOLED["stages"]]})
     if differing := [name for name, value in protocol.items() if ablation.protocol.get(name) != value]:
         raise FileError(args.output, f"its runs differ in {' and '.join(differing)}; choose another --output")
     save_ablation(ablation, args.output)
@@ -96,7 +98,8 @@ def _finish_runs(args: argparse.Namespace) -> Ablation:
         print(f"{stage}, seed {schedule.seed}", file=sys.stderr)
         started = time.monotonic()
         frames = augmented_source(source, schedule) if args.preset == AUGMENTED else source
-        architecture = Architecture(len(source.classes), **POOLED | STAGES[stage])  # type: ignore[arg-type]
+        shape: dict[str, Any] = POOLED | {"stages": ablation.protocol["stages"]} | STAGES[stage]
+        architecture = Architecture(len(source.classes), **shape)
         checkpoint = Path(f"{args.output}.{schedule.seed}-{list(STAGES).index(stage)}.checkpoint")
         network, provenance = yield from training(frames, architecture, schedule, checkpoint)
         model = float_model(network, stage, source.classes, provenance)

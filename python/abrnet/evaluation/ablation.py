@@ -12,7 +12,7 @@ from abrnet.errors import FileError
 from abrnet.evaluation.tables import HEADLINES, Table, figure_text
 from abrnet.io.atomic import atomic_write
 
-KIND, FORMAT_VERSION = "ablation", 3
+KIND, FORMAT_VERSION = "ablation", 4
 MAX_BYTES = 2**24
 SEEDS = (2026, 891, 2685, 7620, 8387)
 STAGES = {
@@ -61,6 +61,8 @@ def load_ablation(path: Path) -> Ablation:
             ablation.protocol["preset"] = "paper"  # the only one that there was
         if version <= 2:
             ablation.protocol["backbone"] = "strided"
+        if version == 3:
+            ablation.protocol["stages"] = [[64, 3, 3, 3], [64, 3, 3, 3], [128, 3, 1]]
         for run in ablation.runs:
             np.array([run.seed, run.parameters, run.seconds, *(run.metrics[name] for name in HEADLINES)], float)
     except (KeyError, TypeError, ValueError, RecursionError) as error:

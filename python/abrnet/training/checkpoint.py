@@ -45,10 +45,11 @@ def as_begun(schedule: Schedule, path: Path) -> Schedule:
 
 
 def shaped_as_begun(architecture: Architecture, path: Path) -> Architecture:
-    """A strided run also keeps the sizes of its layers, for the same reason."""
+    """It also keeps the sizes of its layers, for the same reason, unless the options ask for another backbone."""
     begun = Architecture(**_read(path)[0]["run"].get("architecture") or asdict(architecture))
     chosen = {name: getattr(architecture, name) for name in ("classes", "align", "attention", "bayesian")}
-    return architecture if begun.pooled or architecture.pooled else replace(begun, **chosen)
+    is_same_kind = begun.pooled == architecture.pooled and (not begun.pooled or begun.filters == architecture.filters)
+    return replace(begun, **chosen) if is_same_kind else architecture
 
 
 def load_checkpoint(path: Path, run: dict[str, Any]) -> tuple[dict[str, Any], State]:

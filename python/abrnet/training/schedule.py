@@ -35,7 +35,7 @@ class Schedule:
         return KL_WEIGHT * min(1.0, epoch / self.kl_warmup_epochs)
 
 
-def paper_schedule(epochs: int = 20, batch_size: int = 128, seed: int = 0) -> Schedule:
+def paper_schedule(epochs: int = 24, batch_size: int = 128, seed: int = 0) -> Schedule:
     """The paper's Table 3, which leaves these two numbers and the step open."""
     return Schedule(epochs, batch_size, 1e-3, 1e-4, 30, math.ceil(0.7 * epochs), seed)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from abrnet.dsp.oscillator import tone
 from abrnet.errors import AbrnetError
 from abrnet.recognise.band import measure_band
 from abrnet.recognise.features import GROUPS, measure, names
@@ -94,3 +95,9 @@ def test_every_feature_has_one_name_and_a_value_whatever_the_signal(samples, wid
 def test_a_newer_front_end_is_refused(listed):
     with pytest.raises(AbrnetError, match="newer gr-abrnet"):
         FrontEnd.listed(listed)
+
+
+@pytest.mark.parametrize("count", [1, 128, 129, 100_000])
+def test_a_tone_keeps_its_phase_to_the_last_sample(count):
+    exact = np.exp(2j * np.pi * (0.3 - 0.123456 * np.arange(count)))
+    np.testing.assert_allclose(tone(-0.123456, count, 0.3), exact, atol=1e-6)

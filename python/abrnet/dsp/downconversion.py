@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from scipy import fft, special
 
 from abrnet.dsp import Samples
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import phasor, tone
+from abrnet.dsp.windows import strided
 
 PHASES = 8  # output samples that the anti-alias filter spans
 FLAT = 0.23  # of the output rate; up to here on each side the filter is flat, and free of aliases
@@ -47,7 +48,7 @@ def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Sam
     """
     first_turn = centre * start % 1
     if factor == 1:
-        return samples * phasor(-2 * np.pi * (first_turn + centre * np.arange(len(samples)))) if centre else samples
+        return samples * tone(-centre, len(samples), -first_turn) if centre else samples
     time = np.arange(PHASES * factor) - margin_of(factor)
     taps = (low_pass(PHASES * factor, 0.5 / factor) * phasor(-2 * np.pi * centre * time)).reshape(PHASES, factor)
     rows = samples.reshape(-1, factor)
@@ -57,8 +58,6 @@ def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Sam
         last = min(first + step, count)
         # A polyphase filter as one matrix product: each output is the sum along a diagonal.
         products = taps @ rows[first : last + PHASES].T
-        down, across = products.strides
-        diagonals = np.lib.stride_tricks.as_strided(products, (PHASES, last - first), (down + across, across))
-        diagonals.sum(axis=0, out=output[first:last])
-    output *= phasor(-2 * np.pi * (first_turn + centre * factor % 1 * np.arange(count)))
+        strided(products, (PHASES, last - first), products.shape[1] + 1).sum(axis=0, out=output[first:last])
+    output *= tone(-(centre * factor % 1), count, -first_turn)
     return output

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from abrnet.dsp import Samples
+from abrnet.dsp.windows import strided
 
 HANN_BLUR = 1.5  # bins over which a tone spreads on each side
 HANN_SPREAD = 1.9  # bins; so many neighbours under a Hann window count as one independent value
@@ -24,7 +25,9 @@ def apart(frequencies: NDArray[Any], centre: float) -> NDArray[Any]:
 
 
 def power_of(values: NDArray[Any]) -> NDArray[np.float32]:
-    return np.square(np.abs(values))
+    amplitudes = np.abs(values)
+    amplitudes *= amplitudes
+    return amplitudes
 
 
 def chance_ratio(averaged: Any, sigmas: float) -> Any:
@@ -47,15 +50,13 @@ def spectra_of(frames: Samples) -> Samples:
 def spread_frames(samples: Samples, size: int, most: int) -> Samples:
     """Up to `most` evenly spread frames, which overlap by half at the most."""
     count = min(most, 2 * len(samples) // size - 1)
-    hop = (len(samples) - size) // max(count - 1, 1)
-    step = samples.strides[0]
-    return np.lib.stride_tricks.as_strided(samples, (count, size), (hop * step, step), writeable=False)
+    return strided(samples, (count, size), (len(samples) - size) // max(count - 1, 1))
 
 
 def quantile_edges(weights: NDArray[Any], share: float) -> tuple[float, float]:
     """Where the middle `share` of the sum begins and ends. Bin k reaches from k to k + 1."""
     running = np.zeros(len(weights) + 1)
-    np.cumsum(weights, out=running[1:])
+    np.add.accumulate(weights, out=running[1:])
     np.maximum.accumulate(running, out=running)
     if not running[-1]:
         return 0, len(weights)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from abrnet.dsp import Samples
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import tone
 from abrnet.dsp.spectrum import power_of
 from abrnet.estimate.clock import Clock, peak_position, whiten
 from abrnet.estimate.tuned import OCCUPANCY, Tuned, signed_frequencies
@@ -101,5 +101,5 @@ def line_pair(tuned: Tuned) -> tuple[float, float] | None:
     if not (low.alone and high.alone) or lines.strongest(carrier, 0.05).amplitude > 0.7 * weaker:
         return None
     # Wider FSK has such lines too, but then also before it is squared.
-    tone = tuned.samples @ phasor(-2 * np.pi * high.frequency * np.arange(len(tuned.samples)))
-    return None if abs(tone) > 0.3 * len(tuned.samples) else (carrier, spacing)
+    unsquared = tuned.samples @ tone(-high.frequency, len(tuned.samples))
+    return None if abs(unsquared) > 0.3 * len(tuned.samples) else (carrier, spacing)

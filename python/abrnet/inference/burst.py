@@ -27,7 +27,7 @@ class BurstClassifier:
 
     def classify(self, samples: ArrayLike, **facts: float) -> list[Results]:
         """Return one result for each signal in a burst. `facts` are settings for this burst alone, such as its rate."""
-        settings = self.settings.changed(**facts)
+        settings = self.settings.changed(**facts) if facts else self.settings
         settings.check_tuning()
         if settings != self._in_force:
             self._field.configure(settings)

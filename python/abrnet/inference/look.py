@@ -1,6 +1,6 @@
 """One look at a transmission: name and measure a stretch of it."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,7 @@ def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:
     if at_dc:
         samples = samples + (band.dc * np.exp(-2j * np.pi * offset / scale * np.arange(len(samples)))).astype("c8")
     snr_db = 10 * np.log10((band.power + at_dc * abs(band.dc) ** 2) / noise)
-    found = asdict(estimate(samples, verdict.label, verdict.family, float(snr_db)))
+    found = dict(vars(estimate(samples, verdict.label, verdict.family, float(snr_db))))
     look.offset = wrap(offset + (found.pop("centre") or 0) * scale)
     for key, value in found.items():
         if value is not None:

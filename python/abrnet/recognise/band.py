@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import droop
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import tone
 from abrnet.dsp.spectrum import chance_ratio, power_of, quantile_edges, spectra_of, spread_frames, wrap
 from abrnet.signals.extract import Extract
 
@@ -65,9 +65,9 @@ def _without_dc(extract: Extract) -> tuple[Samples, complex]:
     place = -extract.centre * extract.factor
     if abs(place) > DC_REACH:
         return extract.samples, 0j
-    tone = phasor(2 * np.pi * place * np.arange(len(extract.samples)))
-    dc = np.vdot(tone, extract.samples) / np.float32(len(tone))
-    return extract.samples - tone * np.complex64(dc), complex(dc)
+    spike = tone(place, len(extract.samples))
+    dc = np.vdot(spike, extract.samples) / np.float32(len(spike))
+    return extract.samples - spike * np.complex64(dc), complex(dc)
 
 
 def _occupied(excess: NDArray[np.float64], noise: float, frames: float) -> slice:

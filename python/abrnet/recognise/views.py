@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
-from abrnet.dsp.windows import unit_power
+from abrnet.dsp.windows import strided, unit_power
 from abrnet.labels import WINDOW
 from abrnet.recognise.features.statistics import block_means
 from abrnet.recognise.front_end import View
@@ -26,10 +26,9 @@ def _spread(last: int, count: int) -> NDArray[np.intp]:
 
 def cut_windows(series: Samples, most: int) -> Samples:
     """Windows spread over the series, overlapping if it is short, and leaving out its pauses."""
-    spare, step = len(series) - WINDOW, series.itemsize
+    spare = len(series) - WINDOW
     count = max(len(series) // WINDOW, min(OVERLAPPING, spare // LEAST_HOP + 1))
-    windows: Samples = np.ndarray((spare + 1, WINDOW), series.dtype, series.data, 0, (step, step))
-    windows = windows[_spread(spare, count)]
+    windows = strided(series, (spare + 1, WINDOW), 1)[_spread(spare, count)]
     values = windows.view(np.float32)
     energy = np.einsum("ij,ij->i", values, values)
     [loud] = (energy >= PAUSE * np.sort(energy)[count * 9 // 10]).nonzero()

@@ -173,7 +173,7 @@ class Kinship:
         powers = []
         for band in main, other:
             low, high = spectrogram.bins(band.centre - band.width / 4, band.centre + band.width / 4)
-            powers.append(spectrogram.read(first, last, low, high) @ np.ones(high - low))
+            powers.append((spectrogram.read(first, last, low, high) @ np.ones(high - low, np.float32)).astype(float))
         # By ranks, so that one click across the whole band does not tie everything in it.
         changes = _correlation(*(_ranks(power[1:] - power[:-1]) for power in powers))
         by_chance = sigmas / (last - first) ** 0.5

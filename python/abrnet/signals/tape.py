@@ -21,12 +21,16 @@ class Ring:
         self.rows[place : place + fitting] = rows[:fitting]
         self.rows[: len(rows) - fitting] = rows[fitting:]
 
-    def read(self, first: int, last: int, *columns: Any) -> NDArray[Any]:
-        """A view, unless the rows lie round the ring's end."""
+    def parts(self, first: int, last: int, *columns: Any) -> list[NDArray[Any]]:
+        """One view, or two if the rows lie round the ring's end."""
         place = first % len(self.rows)
         over = place + last - first - len(self.rows)
         rows = self.rows[(slice(place, place + last - first), *columns)]
-        return np.concatenate([rows, self.rows[(slice(over), *columns)]]) if over > 0 else rows
+        return [rows, self.rows[(slice(over), *columns)]] if over > 0 else [rows]
+
+    def read(self, first: int, last: int, *columns: Any) -> NDArray[Any]:
+        parts = self.parts(first, last, *columns)
+        return np.concatenate(parts) if len(parts) > 1 else parts[0]
 
 
 class Tape:
@@ -59,10 +63,10 @@ class Tape:
         low, high = max(first, self._first), min(last, self._last)
         if (low, high) == (first, last):
             return self._ring.read(first, last)
-        padded = np.zeros(last - first, np.complex64)
-        if low < high:
-            padded[low - first : high - first] = self._ring.read(low, high)
-        return padded
+        if low >= high:
+            return np.zeros(last - first, np.complex64)
+        before, after = (np.zeros(count, np.complex64) for count in (low - first, last - high))
+        return np.concatenate([before, *self._ring.parts(low, high), after])
 
     def tune(self, start: int, stop: int, centre: float, factor: int) -> Samples:
         """Every `factor`th sample of the stream, mixed down from `centre`. All are multiples of the tape's factor."""

@@ -6,6 +6,7 @@ from scipy import fft, ndimage
 from abrnet.dsp import Samples
 from abrnet.dsp.oscillator import phasor
 from abrnet.dsp.spectrum import power_of, wrap
+from abrnet.dsp.windows import strided
 from abrnet.recognise.features.clock import Clock, find_clock
 from abrnet.recognise.features.statistics import (
     TINY,
@@ -70,8 +71,9 @@ def _equalised(half_symbols: Samples) -> tuple[Samples, float]:
     plain = symbols = unit(half_symbols[::2])
     if len(plain) < LEAST_EQUALISED:
         return plain, 0
-    padded = np.pad(half_symbols, EQUALISER_TAPS // 2)
-    taps = np.stack([padded[k : k + len(half_symbols) : 2] for k in range(EQUALISER_TAPS)])
+    margin = np.zeros(EQUALISER_TAPS // 2, np.complex64)
+    delayed = strided(np.concatenate([margin, half_symbols, margin]), (EQUALISER_TAPS, len(half_symbols)), 1)
+    taps = delayed[:, ::2].copy()
     adjoint = taps.conj()
     solve = np.linalg.inv(adjoint @ taps.T + np.eye(EQUALISER_TAPS) * 1e-3 * len(plain)).astype(np.complex64)
     squares = np.square(plain)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft
 
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import phasor, tone
 from abrnet.dsp.spectrum import power_of
 from abrnet.recognise.features.statistics import TINY, Values, block_means
 
@@ -15,6 +15,7 @@ BACKGROUND_CELLS = 24
 CERTAIN_LINE = 20  # times the background: noise reaches about 12 in so many bins
 FUNDAMENTAL_SHARE = 0.25  # of a line's power: a line this strong at a half or a third of it is the clock itself
 BLOCKS = 6  # through whose phases a slope is fitted
+FINE_OFFSETS = np.linspace(-1, 1, 65)  # bins from the peak, at which that slope is tried
 
 
 @dataclass
@@ -51,9 +52,9 @@ def find_clock(series: Values, lowest: float, highest: float) -> Clock:
                 break
     # The line's phase in each of a few blocks gives its rate far more finely than a bin.
     length = len(series) // BLOCKS
-    turned = block_means(series * phasor(-2 * np.pi * peak / size * np.arange(len(series))), length)[:BLOCKS]
+    turned = block_means(series * tone(-peak / size, len(series)), length)[:BLOCKS]
     middles = (np.arange(BLOCKS) - (BLOCKS - 1) / 2) * length
-    offsets = np.linspace(-1, 1, 65) / size
+    offsets = FINE_OFFSETS / size
     fits = phasor(-2 * np.pi * np.outer(offsets, middles)) @ turned
     best = int(np.abs(fits).argmax())
     first = (offsets[best] * (BLOCKS * length - 1) / 2 - np.angle(fits[best]) / (2 * np.pi)) % 1

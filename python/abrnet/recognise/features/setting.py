@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import tone
 from abrnet.recognise.features.constellation import strongest_tone
 from abrnet.recognise.features.statistics import TINY, Features, log
 from abrnet.recognise.features.tuned_signal import TunedSignal
@@ -57,7 +57,7 @@ def carrier_at_dc(signal: TunedSignal) -> Features:
     reach = 0.03 * abs(shift) + 3 / len(tuned)
     squared = np.square(tuned)
     turn = strongest_tone(squared, shift - reach, shift + reach)[0]
-    tone = np.vdot(phasor(2 * np.pi * turn * np.arange(len(tuned))), squared) / len(tuned) / spread
-    along = tone * np.exp(-2j * np.angle(mean))
+    line = np.vdot(tone(turn, len(tuned)), squared) / len(tuned) / spread
+    along = line * np.exp(-2j * np.angle(mean))
     power = min(max(log(abs(complex(mean)) ** 2 / float(spread)), -3), 3)
     return {"power": power, "in phase": along.real, "in quadrature": abs(along.imag)}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pmt
 from gnuradio import abrnet, blocks, gr, pdu
-from library import BAND_RATE
+from library import BAND_RATE, random_burst
 
 from abrnet.labels import WINDOW
 
@@ -121,15 +121,24 @@ def busy_band_with_baseband(folder: Path, size: int) -> float:
     return busy_band(folder, size, ("out", "signals", "baseband"))
 
 
-def bursts(folder: Path, size: int) -> float:
+def plain_bursts(folder: Path, size: int) -> float:
+    return _bursts(np.resize(_samples(folder, "signal"), size))
+
+
+def varied_bursts(folder: Path, size: int) -> float:
+    rng = np.random.default_rng(0)
+    return _bursts(np.concatenate([random_burst(rng, BURST) for _ in range(size // BURST)]))
+
+
+def _bursts(samples: Any) -> float:
     graph, block, sink = gr.top_block(), abrnet.burst_classifier(), Subscriber(_label)
     graph.msg_connect(block, "out", sink, "pdus")
-    burst = pmt.cons(pmt.make_dict(), pmt.init_c32vector(BURST, _samples(folder, "signal")[:BURST]))
+    bursts = [pmt.cons(pmt.make_dict(), pmt.init_c32vector(BURST, burst)) for burst in samples.reshape(-1, BURST)]
     graph.start()
     started = time.perf_counter()
-    for _ in range(size // BURST):
+    for burst in bursts:
         block.to_basic_block()._post(pmt.intern("in"), burst)
-    while len(sink.kept) < size // BURST and not block.dropped:
+    while len(sink.kept) < len(bursts) and not block.dropped:
         time.sleep(0.002)
     seconds = time.perf_counter() - started
     graph.stop()

@@ -9,6 +9,7 @@ import numpy as np
 import abrnet
 from abrnet.dsp import Samples
 from abrnet.labels import FIELD_CLASSES
+from abrnet.synth.chance import log_uniform
 from abrnet.synth.field import example_signal, place
 from abrnet.synth.radioml import generate_windows
 from abrnet.synth.shapes import white_noise
@@ -50,6 +51,15 @@ def random_band(rng: np.random.Generator) -> Samples:
         start, signal = rng.integers(BAND_SAMPLES - count + 1), transmit(rng, rng.choice(FIELD_CLASSES), count, width)
         band[start : start + count] += place(rng, signal, centre, width * 10 ** rng.uniform(1, 3))
     return band * np.float32(0.01)
+
+
+def random_burst(rng: np.random.Generator, length: int) -> Samples:
+    """One transmission of any class, at 10 to 30 dB, cut and centred as loosely as a burst detector does it."""
+    width, count = log_uniform(rng, 0.05, 0.4), int(rng.uniform(0.7, 1) * length)
+    start, signal = rng.integers(length - count + 1), transmit(rng, rng.choice(FIELD_CLASSES), count, width)
+    burst = white_noise(rng, length)
+    burst[start : start + count] += place(rng, signal, rng.uniform(-0.05, 0.05), width * 10 ** rng.uniform(1, 3))
+    return burst * np.float32(0.01)
 
 
 def make_inputs(folder: Path) -> None:

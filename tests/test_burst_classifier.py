@@ -6,7 +6,12 @@ import pytest
 from gnuradio import abrnet, blocks, gr, pdu
 
 from abrnet.errors import SettingError
+from abrnet.inference import transmission
+from abrnet.inference.burst import BurstClassifier
 from abrnet.io.messages import checked
+from abrnet.synth.field import place
+from abrnet.synth.shapes import white_noise
+from abrnet.synth.transmitters import transmit
 from flowgraphs import Collector, Subscriber, tag, vector_source, wait_until
 from streams import column, field_signal
 
@@ -14,6 +19,15 @@ from streams import column, field_signal
 def burst(label, **metadata):
     samples = field_signal(label)[:20_000]
     return pmt.cons(pmt.to_pmt(metadata), pmt.init_c32vector(len(samples), samples))
+
+
+def band_of(signals):
+    """Each is a label, a centre, a power and a length."""
+    rng = np.random.default_rng(0)
+    air = white_noise(rng, 20_000) * np.float32(0.1)
+    for label, centre, power, count in signals:
+        air[-count:] += place(rng, transmit(rng, label, count, 0.06), centre, power)
+    return air
 
 
 def run(block, messages):
@@ -51,6 +65,21 @@ def test_incoming_keys_are_kept_and_give_the_tuning():
     assert result["frequency"] == pytest.approx(915.2e6, abs=2e4)
     assert result["bandwidth"] > 1e4
     assert abrnet.pdu_to_dict(second)["offset"] == pytest.approx(0.1, rel=0.1)
+
+
+@pytest.mark.parametrize(("max_signals", "labels"), [(1, ["QPSK"]), (2, ["QPSK", "GFSK"])])
+def test_only_the_signals_that_can_be_among_the_strongest_cost_a_look(max_signals, labels, monkeypatch):
+    looks, look_at = [], transmission.look_at
+    monkeypatch.setattr(transmission, "look_at", lambda *arguments: looks.append(1) or look_at(*arguments))
+    air = band_of([("QPSK", 0.2, 1, 20_000), ("GFSK", -0.3, 0.1, 20_000)])
+    found = BurstClassifier(max_signals=max_signals).classify(air)
+    assert [result["label"] for results in found for result in results] == labels
+    assert len(looks) == max_signals
+
+
+def test_a_long_signal_outranks_a_louder_short_one():
+    [[result]] = BurstClassifier().classify(band_of([("QPSK", 0.2, 1, 4000), ("GFSK", -0.3, 0.4, 20_000)]))
+    assert result["label"] == "GFSK"
 
 
 def test_malformed_messages_are_counted_and_harm_no_other(caplog):

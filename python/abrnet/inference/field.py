@@ -24,11 +24,14 @@ from abrnet.schema import BASEBAND, END, LISTENED, OUT, SIGNALS, START, UPDATE
 from abrnet.signals.baseband import Baseband
 from abrnet.signals.intake import CLIPPED_SHARE
 from abrnet.signals.plan import Plan, Search
+from abrnet.signals.track import Track
 from abrnet.signals.tracker import MOST_SIGNALS, Tracker
 from abrnet.signals.view import DetectorView, view_of
 
 Ports = Collection[str]
 Watcher = Callable[[DetectorView], None]
+
+OUTSHONE = 0.25  # of another signal's energy; the tracker's measure and a look's differ by less
 
 logger = logging.getLogger(__name__)
 
@@ -84,17 +87,17 @@ class FieldStream:
         self._held += len(samples)
         return reports
 
-    def flush(self, ports: Ports) -> list[Report]:
+    def flush(self, ports: Ports, strongest_only: bool = False) -> list[Report]:
         """End every transmission, report all that is held, and forget the past."""
         if not self._held:
             return []
-        reports = self._step(self._waiting[: self._held], ports, True)
+        reports = self._step(self._waiting[: self._held], ports, True, strongest_only)
         self._begin(self.origin + self._tracker.tape.stop)
         return reports
 
     def classify_burst(self, samples: Samples) -> list[Report]:
         """Report on the strongest signals of one whole burst, which may have silence around it."""
-        reports = self.push(samples, (SIGNALS,)) + self.flush((SIGNALS,))
+        reports = self.push(samples, (SIGNALS,)) + self.flush((SIGNALS,), strongest_only=True)
         ends = [report for report in reports if report.values["event"] == END]
         ends.sort(key=lambda report: -report.values["power_db"] - 10 * np.log10(report.sample_count))
         found = []
@@ -111,11 +114,13 @@ class FieldStream:
         self._open: list[Transmission] = []
         self._to_show: list[Transmission] = []
 
-    def _step(self, samples: Samples, ports: Ports, is_last: bool) -> list[Report]:
+    def _step(self, samples: Samples, ports: Ports, is_last: bool, strongest_only: bool = False) -> list[Report]:
         tracker = self._tracker
         with one_blas_thread():
             known = list(self._open)
             for track in tracker.advance(samples, is_last):
+                if strongest_only and self._is_outshone(track):
+                    continue
                 self._open.append(Transmission(self.model, tracker, track))
                 self._open[-1].advance()
             strongest = max(known, key=lambda transmission: transmission.track.band.power, default=None)
@@ -129,6 +134,12 @@ class FieldStream:
         if self.watcher and tracker.floor:
             self.watcher(view_of(tracker, self.origin))
         return [replace(report, sample_start=self.origin + report.sample_start) for report in reports]
+
+    def _is_outshone(self, track: Track) -> bool:
+        """Whether it cannot be among the strongest. A signal at DC may have a carrier there that the tracker lacks."""
+        named = [t.track for t in self._open if self._is_reportable(t) and not t.track.is_muted]
+        stronger = sum(track.energy < OUTSHONE * other.energy for other in named)
+        return stronger >= self.settings.max_signals and not track.band.low < 0 < track.band.high
 
     def _lives(self, ports: Ports, is_last: bool) -> Iterator[Report]:
         """The reports of `signals` and `baseband`."""

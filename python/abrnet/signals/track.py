@@ -44,6 +44,10 @@ class Track(Box):
     _gate: Gate | None = None
 
     @property
+    def energy(self) -> float:
+        return self.band.power * (self.stop - self.start)
+
+    @property
     def slope(self) -> float:
         """By how much its frequency changes in each sample, once it has clearly drifted."""
         return self._slope * (abs(self.drift) > DRIFT_ROOM * self.band.width)

@@ -18,6 +18,7 @@ from abrnet.evaluation.scoring import Scored
 from abrnet.evaluation.tables import HEADLINES
 from abrnet.inference import uncertainty
 from abrnet.inference.model_file import load_model, save_model
+from abrnet.nn.network import POOLED
 from abrnet.synth.radioml import generate
 from abrnet_cli.main import main
 from dataset_files import write_hdf5
@@ -200,6 +201,18 @@ def test_ablate_resumes_where_it_stopped_and_keeps_to_one_protocol(tmp_path, mon
     assert main(["ablate", "--show", "--plot", "stages.png"]) == 0
     assert (tmp_path / "stages.png").read_bytes().startswith(b"\x89PNG")
     assert f"{whole['stages']['Base']['metrics']['accuracy']['mean']:.2%} ±" in capsys.readouterr().out
+
+
+def test_an_ablation_ends_with_the_stages_that_it_began_with(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    np.savez("easy.npz", **easy_arrays(10))
+    command = ["ablate", "easy.npz", "--whole-only", "--epochs", "1", "--seeds"]
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setitem(POOLED, "stages", ((4, 3), (4, 1)))
+        printed(capsys, *command, "1")
+    printed(capsys, *command, "1", "2")
+    first, second = load_ablation(tmp_path / "ablation.json").runs
+    assert first.parameters == second.parameters < 30_000
 
 
 def test_ablate_can_train_the_whole_network_alone_under_another_preset(tmp_path, monkeypatch, capsys):

@@ -18,6 +18,7 @@ from abrnet.inference.torch_engine import TorchEngine
 from abrnet.inference.windows import WindowClassifier
 from abrnet.io.datasets import Kind, load_dataset
 from abrnet.io.tensor_file import read_tensor_file, write_tensor_file
+from abrnet.nn.network import POOLED, ABRNet, Architecture
 from abrnet.training.checkpoint import load_checkpoint
 from abrnet.training.schedule import Schedule
 from abrnet.training.window_training import dataset_source, train
@@ -71,6 +72,13 @@ def test_the_checkpoint_resumes(name, stages, dataset, tmp_path):
     finished = load_model(STORED / f"{name}.abrnet").part("network")
     for name, weights in network.state_dict().items():
         np.testing.assert_allclose(weights, finished[name], atol=0.005)
+
+
+def test_the_ablation_of_format_3():
+    ablation = load_ablation(STORED / "ablation-3.json")
+    assert ablation.by_seed("+ Bayesian branch", "accuracy") == {2026: pytest.approx(0.639)}
+    network = ABRNet(Architecture(11, **POOLED | {"stages": ablation.protocol["stages"]}))
+    assert sum(weights.numel() for weights in network.parameters()) == ablation.runs[0].parameters
 
 
 def test_the_ablation_of_format_2():

@@ -211,6 +211,16 @@ def test_a_strided_run_ends_with_the_layers_that_it_began_with_but_not_as_anothe
     assert train(source, replace(TINY, fused=16, stem_stride=2), schedule, checkpoint)[0].architecture.fused == 8
 
 
+def test_a_pooled_run_ends_with_the_stages_that_it_began_with_but_not_as_a_wide_one(tmp_path):
+    source, schedule, checkpoint = dataset_source(easy_dataset())[0], Schedule(2, 64), tmp_path / "state"
+    begun = replace(TINY, stages=((4, 3),), projected=True)
+    with pytest.raises(InterruptedError):
+        train(replace(source, examples_for=interrupted(source.examples_for, 1)), begun, schedule, checkpoint)
+    with pytest.raises(FileError, match="differs in architecture"):
+        train(source, replace(begun, filters=2 * begun.filters), schedule, checkpoint)
+    assert train(source, replace(begun, stages=((8, 5),)), schedule, checkpoint)[0].architecture.stages == [[4, 3]]
+
+
 def test_the_papers_protocol_keeps_the_epoch_that_validates_best(monkeypatch):
     source, states = dataset_source(easy_dataset())[0], []
     truth = source.validation[1]

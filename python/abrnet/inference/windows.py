@@ -12,7 +12,9 @@ from abrnet.inference.prediction import Prediction
 from abrnet.inference.settings import Settings
 from abrnet.inference.uncertainty import MonteCarloHead, summarise
 
-CPU_CHUNK, CUDA_CHUNK = 1024, 8192  # windows in flight, which bounds memory
+# Windows in flight. More at once on one thread make arrays that the allocator hands back to the system after each
+# call, and faulting them in again takes a fifteenth of the time. Several threads need more, or they wait too often.
+ONE_THREAD_CHUNK, CHUNK_A_THREAD, CUDA_CHUNK = 256, 1024, 8192
 
 
 def joined(parts: list[Prediction]) -> Prediction:
@@ -23,7 +25,8 @@ class WindowClassifier:
     def __init__(self, model: Model, settings: Settings, engine: Engine | None = None) -> None:
         self.model = model
         self.engine = engine or network_engine(model, settings.device, settings.threads)
-        self.chunk = CPU_CHUNK * settings.threads if settings.device == "cpu" else CUDA_CHUNK
+        on_cpu = ONE_THREAD_CHUNK if settings.threads == 1 else CHUNK_A_THREAD * settings.threads
+        self.chunk = on_cpu if settings.device == "cpu" else CUDA_CHUNK
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:

@@ -43,7 +43,7 @@ class Architecture:
 # Convolutions of stride 1 treat every symbol timing alike, and so learn far more from a fixed set of frames. The
 # strided table must learn each timing apart, but runs at line rate.
 POOLED: dict[str, Any] = {
-    "stages": ((64, 5, 5, 3), (80, 5, 5, 3), (128, 3, 3, 1)),
+    "stages": ((64, 5, 5, 3), (64, 5, 5, 3), (128, 3, 1)),
     "gated": True,
     "projected": True,
     "features": 128,

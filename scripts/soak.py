@@ -95,7 +95,7 @@ def soak(name, source, samples, sinks, retunes=False):
 
 
 def field(scale, folder):
-    recording = folder / "band.cf32"
+    recording = folder / "band_433.92M_2.4M.cf32"
     busy_band().tofile(recording)
     source = blocks.file_source(gr.sizeof_gr_complex, str(recording), True)
     sinks = {

@@ -92,6 +92,15 @@ def test_behind_a_repeating_source_it_annotates_the_first_pass(tmp_path, qpsk, s
     assert "Repeat" in complaints[0]
 
 
+def test_a_recording_that_repeats_for_ever_does_not_fill_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("abrnet.io.annotations.findings.MAX_ANNOTATIONS", 5)
+    sink = abrnet.annotation_sink(path := sigmf_pair(tmp_path / "a", SAMPLES), save_interval=0)
+    passes = [len(SAMPLES) * index for index in range(20)]
+    Bench(sink).run([result("BPSK", start + 100, sample_rate=RATE) for start in passes])
+    assert [start for _, start, _ in spans(valid(path))] == [100]
+    assert sink.dropped == 0
+
+
 def test_behind_a_burst_classifier_it_refuses(tmp_path, qpsk, said):
     sink = abrnet.annotation_sink(path := sigmf_pair(tmp_path / "a", qpsk))
     complaints = said(sink)

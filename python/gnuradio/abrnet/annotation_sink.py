@@ -18,6 +18,8 @@ from .result_consumer import ResultConsumer
 
 # Saving a large file again and again may take this share of the time at most.
 _SAVING_SHARE = 0.1
+# Of a recording that is played again and again. More than one, since a File Sink that lags looks the same at first.
+_KEPT_LENGTHS = 2
 
 
 class annotation_sink(ResultConsumer):
@@ -101,6 +103,9 @@ class annotation_sink(ResultConsumer):
         limit = None if growing else sample_count or None
         if limit and any(stop > limit for run in runs for _, stop in run.described):
             self._say(f"the stream goes on past its {limit:,} samples, as with Repeat; the rest is not annotated")
+        if limit:
+            for run in self._runs.values():
+                run.forget_from(_KEPT_LENGTHS * limit)
         for contradiction in self._file.save(runs, limit) if runs else ():
             self._say(contradiction)
         return len(runs) == len(self._runs)

@@ -81,6 +81,9 @@ class Findings:
         self.dropped = dropped
         return list(segments.values())
 
+    def forget_from(self, start: int) -> None:
+        self._finished = {key: segment for key, segment in self._finished.items() if segment.sample_start < start}
+
     def searched(self, start: float, stop: float, band: Band) -> bool:
         """Whether a signal in this place would have been among the segments."""
         return any(spans.holds(start, stop) and _is_watched(band, watched) for watched, spans in self._searched.items())

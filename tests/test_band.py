@@ -180,6 +180,15 @@ def test_the_harmonics_of_clipping_are_no_signals():
     assert air.check(["FSK"])[0]["clipped"] > 0.9
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_narrow_harmonic_that_is_still_in_its_hang_time_goes_with_its_signal(seed):
+    is_long = np.random.default_rng(seed).integers(2, size=(40, 1))
+    keyed = np.tile(is_long >= [0, 1, 1, 2], (4, 1)).repeat(100).astype(complex)
+    air = Air(200_000, 250e3, seed).add(keyed, 0.13, 0.03, 60, 60_000)
+    air.samples = (np.clip(air.samples.view(np.float32), -40, 40) / 40).view(np.complex64)
+    air.check(["ASK"])
+
+
 @pytest.mark.parametrize("start", [0, 100_000], ids=["steady", "burst"])
 def test_a_signal_in_a_receivers_narrow_audio(start):
     air = Air(240_000, 24e3).add(linear(240_000 - 2 * start, 40), 0.05, 0.034, 20, start)

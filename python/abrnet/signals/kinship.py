@@ -107,16 +107,19 @@ class Kinship:
     def _of(self, stronger: Box, weaker: Box, now: int, is_clipped: bool, is_next: bool) -> Kin | None:
         """What the weaker box is to the stronger. `is_next` says that no other signal lies between them."""
         main, other = stronger.band, weaker.band
-        start, stop = max(stronger.start, weaker.start), min(_stop(stronger, now), _stop(weaker, now))
+        # A narrow artefact has a longer hang time than its signal, and so is still open when that has ended.
+        weaker_stop = _stop(weaker, now) if stronger.is_open else weaker.stop
+        start, stop = max(stronger.start, weaker.start), min(_stop(stronger, now), weaker_stop)
         narrow, wide = (main, other) if main.width < other.width else (other, main)
         slack, share, gap = self.slack(narrow), other.power / main.power, stronger.gap_to(other)
-        is_within = stop - start + slack >= WITHIN * (_stop(weaker, now) - weaker.start)
+        is_within = stop - start + slack >= WITHIN * (weaker_stop - weaker.start)
         is_around = stop - start + slack >= WITHIN * (_stop(stronger, now) - stronger.start)
         if not (is_within or is_around):
             # A slow sweep leaves one box as it enters the next.
             sweeps_on = abs(stop - start) <= 2 * slack and gap < TOUCHING * wide.width and share * SAME_POWER > 1
             return Kin.PART if sweeps_on and wide.width < SWEPT_WIDTHS * narrow.width else None
-        is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not other.is_line
+        is_carrier = other.is_line and not other.comb_size
+        is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not is_carrier
         if share < DROWNED and not is_within:
             return Kin.ARTEFACT if is_in_glare and is_clipped else None  # so faint a harmonic cannot be timed
         if is_within and (

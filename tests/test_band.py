@@ -162,6 +162,16 @@ def test_the_lone_steps_of_a_converter_with_too_little_gain_are_no_signals(seed)
     assert ends(np.rint(0.2 * noise(600_000, seed) + (-0.2 - 0.05j)).astype(np.complex64) / 128 + 0.004) == []
 
 
+@pytest.mark.parametrize("seed", [2, 14, 15])  # those of the first 24 that have such a cluster
+def test_a_chance_cluster_of_such_steps_is_no_signal(seed):
+    assert ends(np.rint(0.25 * noise(1_000_000, seed) + (0.12 + 0.03j)).astype(np.complex64) / 128 + 0.004) == []
+
+
+def test_sparse_pulses_with_no_noise_are_no_converters_steps():
+    keyed = np.pad(0.01 * pulses(10, repeats=5), 50_000).astype(np.complex64)
+    assert [found["label"] for found in ends(keyed)] == ["OOK"]
+
+
 def test_the_sidelobes_of_hard_keying_hide_no_weak_neighbour():
     air = Air(500_000).add(np.random.default_rng(1).choice([-1.0, 1.0], 12_500).repeat(40), 0.15, 0.05, 42)
     air.add(fsk(150_000, 60, 0.6), -0.36, 0.025, 24, 200_000).check(["PSK", "FSK"])

@@ -15,7 +15,7 @@ from abrnet.signals.plan import NOMINAL_RATE
 FM, FSK = FAMILIES["FM"], FAMILIES["FSK"]
 FEWEST_SYMBOLS = 90  # the recipe has hardly a shorter signal, so the model's confidence in one is discounted
 SLOW_TO_TELL = tuple(label for label in FIELD_CLASSES if label not in ("CW", "OOK"))
-WHITE = 0.9  # of the rate; only so wide a band can be a converter's own steps
+WHITE = 0.9  # of the rate; a converter's own steps fill so wide a band
 # A bare carrier that is this brief, in seconds, may be one pulse of OOK. So much of its probability goes there.
 LONGEST_PULSE, PULSE_SHARE = 0.01, 0.2
 CONTENDER = 0.15  # the least probability of each side, for a doubt to be real
@@ -35,7 +35,7 @@ class _Doubts:
 
     def signal_or_noise(self, is_off_dc: bool) -> None:
         extract, band = self._extract, self._band
-        if extract.factor == 1 and band.width > WHITE and is_under_one_bit(extract.samples):
+        if extract.factor == 1 and is_under_one_bit(extract.samples, band.width > WHITE):
             self._move((*self._model.model.classes, UNKNOWN), NOISE)
         elif extract.is_passband and self._chance(["OFDM"]) > CONTENDER and has_long_prefix(band.samples):
             self._move([NOISE], "OFDM")

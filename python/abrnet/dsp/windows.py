@@ -12,7 +12,7 @@ SAFE_ENERGY = (1e-25, 1e35)
 
 
 def strided(values: NDArray[Any], shape: tuple[int, int], hop: int) -> NDArray[Any]:
-    """Rows that begin `hop` values apart, as a view. NumPy's `as_strided` takes ten times as long."""
+    """Rows that begin `hop` values apart, as a view. It spares the Python calls of NumPy's `as_strided`."""
     values = np.ascontiguousarray(values)
     return np.ndarray(shape, values.dtype, values, 0, (hop * values.itemsize, values.itemsize))
 

@@ -57,7 +57,9 @@ class SlowAccountant(gr.basic_block):
 
 
 def resident_megabytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+    """Without the pages of files, which the kernel may drop at any time, and so hide a leak."""
+    _, resident, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return (resident - shared) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
 def report(name, passed, what, memory):

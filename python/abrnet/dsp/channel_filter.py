@@ -9,6 +9,7 @@ from scipy import fft
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import low_pass
 from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.windows import strided
 
 FRAME = 512  # output samples in each transform
 MARGIN = 48  # output samples on each side of the filter's middle, which make its edge 0.045 of the output rate wide
@@ -54,8 +55,8 @@ def filter_channel(
 
 def _frames(samples: Samples, count: int, size: int, hop: int) -> Samples:
     """Overlapping frames, of which only the last may run past the samples. It is filled with zeros."""
-    frames, step = np.empty((count, size), np.complex64), samples.strides[0]
-    frames[:-1] = np.lib.stride_tricks.as_strided(samples, (count - 1, size), (hop * step, step))
+    frames = np.empty((count, size), np.complex64)
+    frames[:-1] = strided(samples, (count - 1, size), hop)
     last = samples[(count - 1) * hop :][:size]
     frames[-1, : len(last)], frames[-1, len(last) :] = last, 0
     return frames

@@ -136,7 +136,7 @@ class FieldStream:
         return [replace(report, sample_start=self.origin + report.sample_start) for report in reports]
 
     def _is_outshone(self, track: Track) -> bool:
-        """Whether it cannot be among the strongest. A signal at DC may have a carrier there that the tracker lacks."""
+        """Whether enough others are far stronger. A signal at DC may have a carrier there that the tracker lacks."""
         named = [t.track for t in self._open if self._is_reportable(t) and not t.track.is_muted]
         stronger = sum(track.energy < OUTSHONE * other.energy for other in named)
         return stronger >= self.settings.max_signals and not track.band.low < 0 < track.band.high

@@ -13,7 +13,7 @@ from abrnet.inference.settings import Settings
 from abrnet.inference.uncertainty import MonteCarloHead, summarise
 
 # Windows in flight. More at once on one thread make arrays that the allocator hands back to the system after each
-# call, and faulting them in again takes a fifteenth of the time. Several threads need more, or they wait too often.
+# call, and faulting them in again takes a fifteenth of the time. Several threads get several batches each.
 ONE_THREAD_CHUNK, CHUNK_A_THREAD, CUDA_CHUNK = 256, 1024, 8192
 
 

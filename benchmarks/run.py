@@ -98,29 +98,34 @@ def spread(values: list[float], layout: str) -> str:
     return f"{median(values):{layout}} ({min(values):{layout}} to {max(values):{layout}})"
 
 
+def best_and_worst(rates: list[float], layout: str) -> str:
+    return " (at worst ".join(format(rate, layout).rstrip(".") for rate in (max(rates), min(rates))) + ")"
+
+
 def case_row(case: Case, rounds: list[tuple[Outcome, Outcome]], peer: float | None) -> list[str]:
     """A function times its own work. A command's work and start-up are told apart by its two sizes."""
     samples = 10 * case.small * case.samples
-    times = [[outcome.value or outcome.seconds for outcome in pair] for pair in rounds]
-    work = [large.value or (large.seconds - small.seconds) * 10 / 9 for small, large in rounds]
-    rates = [samples / seconds for seconds in work]
+    small_time, large_time = (min(run.value or run.seconds for run in runs) for runs in zip(*rounds, strict=True))
+    work = {large.value or (large.seconds - small_time) * 10 / 9: large for _, large in rounds}
+    fastest = min(work)
     return [
         case.title,
-        spread([rate / 1e6 for rate in rates], "#.3g").replace(". ", " ").replace(".)", ")"),
-        f"{median(rates) / WINDOW / peer:.1f}" if peer else "",
+        best_and_worst([samples / seconds / 1e6 for seconds in work], "#.3g"),
+        f"{samples / fastest / WINDOW / peer:.1f}" if peer else "",
         f"{samples / 1e6:.3g}",
-        " / ".join(f"{median(column):.2f}" for column in zip(*times, strict=True)),
+        f"{small_time:.2f} / {large_time:.2f}",
         " / ".join(f"{max(outcome.megabytes for outcome in column):.0f}" for column in zip(*rounds, strict=True)),
-        f"{median(large.seconds - seconds for (_, large), seconds in zip(rounds, work, strict=True)):.1f}",
+        f"{work[fastest].seconds - fastest:.1f}",
     ]
 
 
 def report(surveys: dict[str, dict[str, list[float]]], cases: dict[Case, list[tuple[Outcome, Outcome]]]) -> None:
+    """A shared host slows the peer and us alike, for seconds at a time, so only the best rounds can be compared."""
     rates = surveys["networks"] | surveys["cuda"]
-    peer = max((median(values) for title, values in rates.items() if title.startswith("AWN")), default=None)
+    peer = max((max(values) for title, values in rates.items() if title.startswith("AWN")), default=None)
     networks = [["Network alone", "Windows a second", "Times the peer"]]
     for title, values in rates.items():
-        networks.append([title, spread(values, ",.0f"), f"{median(values) / peer:.1f}" if peer else ""])
+        networks.append([title, best_and_worst(values, ",.0f"), f"{max(values) / peer:.1f}" if peer else ""])
     columns = ["MS/s", "Times the peer", "Large input, MS", "Seconds, small / large", "Peak MB", "Start-up, s"]
     jobs = [["Job", *columns], *(case_row(case, rounds, peer) for case, rounds in cases.items())]
     live = [["Live, at 2.4 MS/s", "Value"], *([title, spread(v, ".1f")] for title, v in surveys["live"].items())]
@@ -156,7 +161,7 @@ def main() -> None:
     print(
         f"{processor[1] if processor else platform.machine()}, {len(os.sched_getaffinity(0))} cores, load {load:.1f}",
         f"at the start; {', '.join(f'{name} {version(name)}' for name in used)}.",
-        f"Medians of {args.rounds} rounds, with their range.\n",
+        f"Rates are the best of {args.rounds} rounds, and latencies their median and range.\n",
     )
     report(surveys, cases)
 

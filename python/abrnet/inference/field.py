@@ -139,7 +139,7 @@ class FieldStream:
         """Whether enough others are far stronger. A signal at DC may have a carrier there that the tracker lacks."""
         named = [t.track for t in self._open if self._is_reportable(t) and not t.track.is_muted]
         stronger = sum(track.energy < OUTSHONE * other.energy for other in named)
-        return stronger >= self.settings.max_signals and not track.band.low < 0 < track.band.high
+        return stronger >= self.settings.max_signals and not track.band.holds_dc
 
     def _lives(self, ports: Ports, is_last: bool) -> Iterator[Report]:
         """The reports of `signals` and `baseband`."""

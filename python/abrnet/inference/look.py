@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from abrnet.dsp.oscillator import tone
 from abrnet.dsp.spectrum import wrap
 from abrnet.estimate import estimate
 from abrnet.inference.doubts import settle_doubts
@@ -18,6 +19,7 @@ from abrnet.signals.extract import Extract
 
 # For these, a line at DC inside the band is the signal's own carrier, not the receiver's spike.
 HAVE_CARRIERS = ("AM-DSB", "OOK", "NBFM")
+AT_DC = 0.75  # of its width; what is centred so near to DC lies on it
 FILLING = 0.75  # of the rate; what little lies outside so wide a signal is mostly its own skirts
 
 
@@ -37,6 +39,10 @@ class Look:
     has_carrier_at_dc: bool
     prominence: float  # its power without such a carrier, which may be the receiver's own
     parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def is_at_dc(self) -> bool:
+        return abs(self.offset) < AT_DC * self.bandwidth
 
     @property
     def noise_chance(self) -> float:
@@ -62,7 +68,7 @@ def look_at(model: FieldModel, extract: Extract, band: MeasuredBand) -> Look:
         return look
     samples, scale = tuned.samples, tuned.rate / extract.factor
     if at_dc:
-        samples = samples + (band.dc * np.exp(-2j * np.pi * offset / scale * np.arange(len(samples)))).astype("c8")
+        samples = samples + np.complex64(band.dc) * tone(-offset / scale, len(samples))
     snr_db = 10 * np.log10((band.power + at_dc * abs(band.dc) ** 2) / noise)
     found = dict(vars(estimate(samples, verdict.label, verdict.family, float(snr_db))))
     look.offset = wrap(offset + (found.pop("centre") or 0) * scale)

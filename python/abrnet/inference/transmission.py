@@ -11,6 +11,7 @@ from abrnet.labels import NOISE, UNKNOWN
 from abrnet.recognise.band import measure_band
 from abrnet.signals.baseband import Baseband
 from abrnet.signals.extract import Extractor
+from abrnet.signals.outline import WIDE
 from abrnet.signals.track import Track
 from abrnet.signals.tracker import Tracker
 
@@ -22,7 +23,6 @@ MOST_LOOKS = 4  # at once, back through what is unseen of a signal that stays un
 LEAST_UNKNOWN_SNR = 2  # of a fainter hump with no sure name, not even its being a signal is known
 DOUBTFUL = 0.15  # a first look that leaves noise a greater chance than this announces no signal yet
 DC_HUMP = 0.05  # of the rate; a receiver's drift and flicker noise round DC are no wider
-AT_DC = 0.75  # of its width; what is centred so near to DC lies on it
 LONGEST_DOUBT = 0.25  # of the tape; waiting doubles a look's length, and its start must still be held
 NOISE_LOOKS = 2  # in a row, after which only noise is left in a transmission's band
 
@@ -137,16 +137,22 @@ class Transmission:
         return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:
-        """Whether a first look is of a faint hump, the DC spike, a click or the noise in the passband."""
-        label = look.verdict.label
-        is_unsure = look.verdict.family_confidence < SURE
+        """Whether a first look is of a faint hump, the DC spike or the noise in the passband."""
+        label, is_unsure = look.verdict.label, look.verdict.family_confidence < SURE
         is_faint = (label == UNKNOWN or is_unsure) and look.power < LEAST_UNKNOWN_SNR * look.noise
-        is_unclear = label == UNKNOWN and look.bandwidth < DC_HUMP and look.noise_chance > DOUBTFUL
-        is_dc_spike = (label == "CW" or is_unclear) and abs(look.offset) < AT_DC * look.bandwidth
-        is_click = label == UNKNOWN and (look.stop - look.start) * look.bandwidth < FEWEST_SYMBOLS
-        # The passband is tried again and again, and far more often holds noise than the examples that taught the model.
-        is_passband = self.track.is_passband and (look.noise_chance > DOUBTFUL or (label == "OFDM" and is_unsure))
-        return is_faint or is_dc_spike or is_passband or (is_click and look.noise_chance > DOUBTFUL)
+        is_dc_spike = label == "CW" and look.is_at_dc
+        is_passband = self.track.is_passband and label == "OFDM" and is_unsure
+        return is_faint or is_dc_spike or is_passband or (look.noise_chance > DOUBTFUL and self._is_suspect(look))
+
+    def _is_suspect(self, look: Look) -> bool:
+        """Whether it lies where there is far more often noise than in the examples that taught the model."""
+        track = self.track
+        if track.is_passband or self._tracker.is_on_a_skirt(track):
+            return True
+        is_dc_drift = look.bandwidth < DC_HUMP and (look.is_at_dc or track.band.holds_dc)
+        is_click = (look.stop - look.start) * look.bandwidth < FEWEST_SYMBOLS
+        is_other_gain = look.bandwidth > WIDE and not look.verdict.family
+        return look.verdict.label == UNKNOWN and (is_dc_drift or is_click or is_other_gain)
 
     def _weigh(self, evidence: Evidence, look: Look) -> bool:
         """Add a later look. Two in a row that contradict the rest are of a new transmission, and return False."""

@@ -11,7 +11,7 @@ from scipy import ndimage
 from abrnet.dsp import Samples
 from abrnet.dsp.downconversion import droop
 from abrnet.dsp.oscillator import tone
-from abrnet.dsp.spectrum import chance_ratio, power_of, quantile_edges, spectra_of, spread_frames, wrap
+from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, power_of, quantile_edges, spectra_of, spread_frames, wrap
 from abrnet.signals.extract import Extract
 
 LEAST_FRAMES = 6  # without overlap, in Welch's estimate
@@ -23,6 +23,7 @@ LINE_BINS = 3  # hold all but 2% of a tone's power under a Hann window
 LINE_SHARE = 0.85  # of a band's power: with more than this in one tone, the band is a line
 CARRIER_SHARE = 0.3  # of a band's power; a tone with more is its carrier
 FAINT_SIDEBANDS = 0.002  # of a line's power; with less beside it, the line is bare
+SIGMAS = 3  # noise passes this once in 700 means
 BOX_SLACK = 0.08  # of the box's width on each side, within which the signal's edge may lie
 EDGE_LEVEL = 0.01  # of the band's mean density; the signal ends where it falls below this for good
 DC_REACH = 0.4  # of the extract's rate; further off, its filter has already taken DC out
@@ -75,9 +76,15 @@ def _occupied(excess: NDArray[np.float64], noise: float, frames: float) -> slice
     span = max(len(excess) // 16, 1) | 1
     smooth = ndimage.uniform_filter1d(excess, span, mode="nearest")
     body = np.sort(excess)[:-LINE_BINS].sum() / (len(excess) - LINE_BINS) if len(excess) > 2 * LINE_BINS else 0
-    by_chance = noise * (chance_ratio(frames * max(span / 2, 1), 3) - 1)
+    by_chance = noise * (chance_ratio(frames * max(span / 2, 1), SIGMAS) - 1)
     bins = np.flatnonzero(smooth > min(max(EDGE_LEVEL * body, by_chance), smooth.max() / 2))
     return slice(max(bins[0] - 1, 0), bins[-1] + 2) if len(bins) else slice(0, len(excess))
+
+
+def _has_sidebands(excess: NDArray[np.float64], peak: int, noise: float, frames: float) -> bool:
+    """Whether more lies beside a line than its own leakage and chance explain."""
+    total, by_chance = excess.sum(), SIGMAS * noise * (HANN_SPREAD * len(excess) / frames) ** 0.5
+    return bool(total - excess[max(0, peak - 2) : peak + 3].sum() > max(FAINT_SIDEBANDS * total, by_chance))
 
 
 def measure_band(extract: Extract) -> MeasuredBand:
@@ -102,7 +109,8 @@ def measure_band(extract: Extract) -> MeasuredBand:
     excess = density[low:high] - extract.noise
     for below, above in extract.notches:
         excess[(frequencies[low:high] > below) & (frequencies[low:high] < above)] = 0
-    inside = _occupied(excess, extract.noise, min(len(spectra), 1.5 * len(samples) / size))
+    frames = min(len(spectra), 1.5 * len(samples) / size)
+    inside = _occupied(excess, extract.noise, frames)
     excess, first = excess[inside], low + inside.start
 
     total = max(float(excess.sum()), 1e-3 * extract.noise * len(excess))
@@ -113,7 +121,7 @@ def measure_band(extract: Extract) -> MeasuredBand:
     if carrier > CARRIER_SHARE * total and not is_line and len(excess) >= 3 * LINE_BINS:
         bins = slice(max(0, peak - LINE_BINS), peak + LINE_BINS + 1)
         excess[bins] = np.minimum(excess[bins], (total - carrier) / (2 * LINE_BINS))
-    elif is_line and total - carrier > FAINT_SIDEBANDS * total:
+    elif is_line and _has_sidebands(excess, peak, extract.noise, frames):
         excess[max(0, peak - 2) : peak + 3] *= (total - carrier) / carrier / 2
     lower, upper = quantile_edges(excess, CONTAINED)
     count = max(upper - lower, LEAST_BINS)

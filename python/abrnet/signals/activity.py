@@ -7,6 +7,7 @@ import numpy as np
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
 from abrnet.signals.bands import Band
 from abrnet.signals.box import GUARD, covers
+from abrnet.signals.floor import FLOOR_WIDTH
 from abrnet.signals.plan import SHORT_SIZE, Plan
 from abrnet.signals.spectrogram import Spectrogram
 
@@ -14,6 +15,10 @@ LEAST_BINS = 4  # across the band, so that its neighbours stay out
 SIGMAS = 4.6  # noise passes this once in 500,000 means, and a long hang time holds thousands of them
 LEAST_AVERAGED, MOST_AVERAGED = 12, 300  # independent values in a mean; the weaker a signal, the more it needs
 DEEPEST_FADE = 0.01  # of a signal's power; what is left below this is an echo, a leak or a neighbour's splatter
+# Through a null the amplitude is a V. For half as long as it is under the threshold, its mean before was under DIM.
+DIM, FADE_LENGTH = 2.5, 4  # times the threshold; and times that stretch, which is doubled for its scatter
+EDGE_FRAMES, FIRST_FRAMES = 2, 8  # are dim at any end, at the most; and are tried first, which settles nearly all
+LEAST_FADED = 6  # times the threshold; a weaker signal is dim all the time
 LONG_FRAMES = 256  # a longer signal is timed well enough by the frames that the detector has made already
 
 Runs = list[tuple[int, int]]
@@ -46,7 +51,36 @@ class Gate:
         self._frames = int(np.ceil(min(max(100 / snr**2, LEAST_AVERAGED), MOST_AVERAGED) / each))
         by_chance = max(chance_ratio(self._frames * each, SIGMAS), 1.3)
         self._threshold = band.noise * max(by_chance, 0.7 * (1 + snr) ** 0.5, DEEPEST_FADE * snr)
+        # A wide band never fades all at once.
+        may_fade = band.width < FLOOR_WIDTH and band.noise * (1 + snr) > LEAST_FADED * self._threshold
+        self._longest_dim = plan.step * may_fade
         self.blur = (self._frames + 1) * size  # samples by which an edge is uncertain
+
+    def bridges(self, stop: int, start: int, pause: int) -> bool:
+        """Whether a signal that was last heard at `stop` may go on at `start`: after a pause, or out of a fade."""
+        return start - stop <= pause or start - stop <= self._fade_at(stop)
+
+    def through_fades(self, runs: Runs, index: int) -> tuple[int, int]:
+        """The start and stop of one run, with those from which only fades part it."""
+        first = last = index
+        while first > 0 and self.bridges(runs[first - 1][1], runs[first][0], 0):
+            first -= 1
+        while last + 1 < len(runs) and self.bridges(runs[last][1], runs[last + 1][0], 0):
+            last += 1
+        return runs[first][0], runs[last][1]
+
+    def _fade_at(self, stop: int) -> int:
+        reach = FIRST_FRAMES * self.size
+        while True:
+            first, last = self._spectrogram.held(stop - min(reach, self._longest_dim), stop)
+            if last - first <= EDGE_FRAMES:
+                return 0
+            backwards = (self._spectrogram.read(first, last, *self._bins) @ self._weights)[::-1]
+            is_loud = (backwards - DIM * self._threshold).cumsum() > EDGE_FRAMES * DIM * self._threshold
+            dim = int(is_loud.argmax()) if is_loud.any() else len(is_loud)
+            if dim < len(is_loud) or reach >= self._longest_dim:
+                return FADE_LENGTH * max(dim - EDGE_FRAMES, 0) * self.size
+            reach *= FIRST_FRAMES
 
     def runs(self, start: int, stop: int, hang: int) -> Runs:
         """The stretches in which the power is up, joined across pauses no longer than `hang`."""

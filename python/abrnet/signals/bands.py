@@ -73,6 +73,10 @@ class Band:
         self.centre, self.width = (self.low + self.high) / 2, self.high - self.low
 
     @property
+    def holds_dc(self) -> bool:
+        return self.low < 0 < self.high
+
+    @property
     def symbol_rate(self) -> float:
         """Roughly. What has a carrier has two sidebands."""
         return self.main_lobe / 2 if self.carrier else self.main_lobe

@@ -27,6 +27,7 @@ DYNAMIC_RANGE = 1e-6  # of the highest density; below it lie the transform's lea
 QUIET_RATIO = 2.5  # frames this much louder right across the band than the quietest hold a wide burst
 BURST_RISE, LOSS_FALL = 1.4, 1.2  # times; the floors of all frames and of the quiet ones differ by less by chance
 STRAY_FRAMES = 0.2  # of a quiet stretch are not taken for quiet, by chance
+TURNED_DOWN = 0.75  # of the band, at the least, falls with the gain; the rest holds the signal that turned it down
 LEAST_QUIET = 256  # samples of quiet, from which a floor can be told
 
 
@@ -59,8 +60,16 @@ def _floor_of(frames: Densities) -> Spectrum:
     return _under(in_cells(frames.mean(axis=0), frames.size), frames.size)
 
 
+def _is_turned_down(quiet: Densities, loud: Densities) -> bool:
+    """Whether the quiet frames are those in which a gain control made room for a signal that the loud ones lack."""
+    mean = quiet.mean(axis=0)
+    if QUIET_RATIO * mean.sum() < loud.sum() or np.mean(QUIET_RATIO * mean < loud) < TURNED_DOWN:
+        return False
+    return bool(np.median(quiet[:, mean.argmax()]) > QUIET_RATIO * loud[mean.argmax()])
+
+
 def _quiet_frames(frames: Densities) -> NDArray[np.bool_] | None:
-    """Which lie between wide bursts, if there are any such bursts. Frames of zeros are lost samples, not quiet."""
+    """Which hold the usual noise, if not all do. Frames of zeros are lost samples, not quiet."""
     parts = frames.reshape(len(frames), 16, -1) @ np.ones(frames.shape[1] // 16, np.float32)
     # A geometric mean, in which narrow signals count for little however strong they are.
     loudness = np.log(parts + np.float32(1e-30)).mean(axis=1)
@@ -68,14 +77,16 @@ def _quiet_frames(frames: Densities) -> NDArray[np.bool_] | None:
     least = max(LEAST_QUIET // frames.shape[1], 2)
     if len(heard) < 2 * least:
         return None
-    quietest = heard[max(least, len(heard) // 50) - 1]
-    if heard[-len(heard) // 20 - 1] < quietest + np.log(QUIET_RATIO) and len(heard) == len(frames):
+    quietest, loudest = heard[max(least, len(heard) // 50) - 1], heard[-len(heard) // 20 - 1]
+    if loudest < quietest + np.log(QUIET_RATIO) and len(heard) == len(frames):
         return None
     is_quiet = (loudness >= heard[0]) & (loudness < quietest + np.log(QUIET_RATIO) / 2)
     # A signal that overdrives the receiver pushes the noise down, and that is no quiet either.
     totals = parts.sum(axis=1)
-    is_overdriven = totals[is_quiet].mean() > QUIET_RATIO * totals[loudness >= heard[-len(heard) // 2]].mean()
-    return None if is_overdriven else is_quiet
+    if totals[is_quiet].mean() > QUIET_RATIO * totals[loudness >= heard[-len(heard) // 2]].mean():
+        return None
+    is_loud = loudness > loudest - np.log(QUIET_RATIO) / 2
+    return is_loud if _is_turned_down(parts[is_quiet], parts[is_loud].mean(axis=0)) else is_quiet
 
 
 def _quarter_powers(samples: Samples) -> Spectrum:
@@ -91,6 +102,7 @@ class Floor:
     stop: int
     quarter_powers: Spectrum  # of the lines at DC and at each further quarter of the rate
     clutter: Sequence[tuple[float, float, float]] = ()  # the centre, width and power of humps of noise, and spurs
+    surge: float = -np.inf  # where the stream was when a signal last came on that outshone all others
     _by_size: dict[int, Densities] = field(default_factory=dict)
 
     @classmethod
@@ -127,6 +139,17 @@ class Floor:
     def power(self) -> float:
         """Of the noise in the whole stream."""
         return float(self.cells.mean())
+
+    def succeed(self, before: Self, is_overdriven: bool, longest_hold: int) -> None:
+        """A signal that overdrives the receiver, or turns its gain down, lowers the noise only while it lasts.
+
+        So the floor stays up; but under a gain control only for `longest_hold` samples, since it hides weaker signals.
+        """
+        self.surge = self.stop if self.level.max() > QUIET_RATIO * before.level.max() else before.surge
+        noise, total = self.cells.sum(), self.level.sum()
+        is_turned_down = QUIET_RATIO * noise < before.cells.sum() < QUIET_RATIO * total
+        if is_overdriven or (is_turned_down and self.stop - self.surge <= longest_hold):
+            self.cells = np.maximum(self.cells, before.cells)
 
     def at(self, size: int) -> Densities:
         """For each bin of a frame. On a steep flank it is the highest value near, since a transform smears it."""

@@ -13,22 +13,26 @@ from abrnet.signals.floor import Spectrum
 from abrnet.signals.hits import SKIRT_MARGIN
 from abrnet.signals.lobes import TOUCHING
 from abrnet.signals.outline import KEYED
+from abrnet.signals.passband import OUTWEIGHS
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
 
 IMAGE_SHARE = 10**-1.9  # of a signal's power; no usable receiver's I/Q image is stronger
+IMAGE_DENSITY = 0.1  # of its density; that allows for peaks that are measured in other frames
 HARMONIC_SHARE = 0.25  # the third harmonic of the hardest clipping has a ninth
 HARMONICS = (-3, 5, -7, 9, -11, 13, -15, 3, -5, -1, 2, -2)  # multiples of the offset, at which clipping puts copies
 WITHIN = 0.8  # of a box's time lies within another's, for it to be part of that
 TOGETHER = 0.02  # of their length; boxes whose edges are so close start and stop together
 CENTRED = 0.15  # of the wider band's width, between the two centres
 ALIKE = 3  # times; overlapping bands whose widths differ by less are one signal
+BACKGROUND = 0.6  # of the rate; so wide a box round a narrow signal is of sparks, or of noise at another gain
 ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so near and so low lies on its skirt
 SPLASH_SYMBOLS = 150  # a shorter hump beside a signal is a splash of it, as at the peaks of FM
 LOBE_GAP = 0.35  # of a width; boxes that start and stop together and are no further apart are lobes of one signal
 NEAR = 1.5  # sums of two widths, between centres; sidebands are no further apart
 FURTHEST_TONE = 20  # sums of two widths, between centres; wide FSK's index is no higher
 GLARE_SNR = 3  # a fainter hump, beside a far stronger signal, is what is left of that signal's skirts
+PLAIN_SNR = 10  # so strong an image would be seen for as long as its signal
 GATHERED = 0.1  # of a signal's main lobe; one line may hold the power of so much of its skirt
 FAINTEST_TOOTH = 0.001  # of a comb's power; its outer teeth are everywhere in the band at this level
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
@@ -72,7 +76,9 @@ def _is_copy(main: Band, other: Band, is_clipped: bool) -> bool:
         return any(
             abs(wrap(other.centre - n * main.centre)) < max(other.width, abs(n) * main.width) / 2 for n in HARMONICS
         )
-    return abs(wrap(other.centre + main.centre)) < other.width / 2
+    # A line's density depends on the frames, and so tells nothing.
+    is_as_faint = bool(main.carrier or main.comb_size) or other.peak < IMAGE_DENSITY * main.peak
+    return is_as_faint and abs(wrap(other.centre + main.centre)) < other.width / 2
 
 
 def _is_in_skirt(main: Band, other: Band) -> bool:
@@ -128,7 +134,10 @@ class Kinship:
             return Kin.ARTEFACT
         is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
         if gap < -narrow.width / 2:
+            if main.width > BACKGROUND > ALIKE * other.width and share > OUTWEIGHS:
+                return None  # the wide outline has taken in the signal
             is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
+            is_centred &= wide.width < BACKGROUND or bool(narrow.carrier)
             if wide.width < ALIKE * narrow.width and not (is_within and is_around):
                 return Kin.SAME if is_within or share > MINOR_SHARE else None
             if wide.width < ALIKE * narrow.width or (is_centred and is_within):
@@ -144,7 +153,8 @@ class Kinship:
         if is_together and gap < LOBE_GAP * wide.width and share > MINOR_SHARE:
             return Kin.PART
         is_faint = share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE)
-        if is_within and is_faint and (is_together or _is_copy(main, other, is_clipped)):
+        may_be_copy = is_clipped or is_around or other.power < PLAIN_SNR * other.noise * other.width
+        if is_within and is_faint and (is_together or (may_be_copy and _is_copy(main, other, is_clipped))):
             return Kin.ARTEFACT
         if share > MINOR_SHARE and not (is_next and gap < FURTHEST_TONE * (main.width + other.width)):
             return None

@@ -44,6 +44,10 @@ def holes_in(band: Band, others: Sequence[Box]) -> list[Band]:
     return [other.band for other in others if other.band.width < narrow and other.gap_to(band) < 0]
 
 
+def _is_carrier_of(box: Box, band: Band) -> bool:
+    return bool(box.band.carrier) and abs(wrap(box.band.centre - band.centre)) < band.width / 2
+
+
 @dataclass
 class Outliner:
     tape: Tape
@@ -54,7 +58,7 @@ class Outliner:
     def hang(self, band: Band) -> int:
         if self.search.hang is not None:
             return self.search.hang
-        return max(self.plan.hang(band.symbol_rate, band.width), DC_CROSSING * (band.low < 0 < band.high))
+        return max(self.plan.hang(band.symbol_rate, band.width), DC_CROSSING * band.holds_dc)
 
     def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], before: Box | None = None) -> Box | None:
         """`others` are the signals that are known. `before` is the outline so far, if there is one."""
@@ -106,7 +110,7 @@ class Outliner:
         for other in others:
             if other.shares_time(seed.start, seed.stop):
                 concurrent.append(other)
-            elif other.band.width < widest and other.gap_to(band) < -band.width / 2:
+            elif other.gap_to(band) < -band.width / 2 and (other.band.width < widest or _is_carrier_of(other, band)):
                 if other.start >= seed.stop:
                     latest = min(latest, other.start)
                 else:
@@ -119,14 +123,16 @@ class Outliner:
         while True:
             start, stop = max(around.start - reach, earliest), min(around.stop + reach, latest)
             runs = gate.runs(start, stop, hang)
-            first, last = max(runs, key=lambda run: min(run[1], seed.stop) - max(run[0], seed.start), default=(0, 0))
-            if min(last, seed.stop) - max(first, seed.start) <= -gate.size or not runs:
+            overlaps = [min(run[1], seed.stop) - max(run[0], seed.start) for run in runs]
+            if (overlap := max(overlaps, default=-gate.size)) <= -gate.size:
                 return None
-            if (first - pause >= start or start == earliest) and (last + pause <= stop or stop == latest):
+            first, last = gate.through_fades(runs, overlaps.index(overlap))
+            may_go_on = gate.bridges(last, stop - gate.size + 1, pause)
+            if (first - pause >= start or start == earliest) and (not may_go_on or stop == latest):
                 break
             reach = max(4 * reach, FIRST_REACH)
         first = 0 if first <= gate.blur else first
-        return Box(band, first, last, hang, is_open=latest == self.tape.stop and last + pause + gate.size > latest)
+        return Box(band, first, last, hang, is_open=may_go_on and stop == self.tape.stop)
 
     def _size(self, box: Box, before: int, leeway: float = 1.0) -> int:
         """Frames stay as long as they were while the band fits in view, since in shorter ones pulses seem a carrier."""

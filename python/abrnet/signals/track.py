@@ -8,8 +8,8 @@ import numpy as np
 from abrnet.dsp.spectrum import quantile_edges, wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import CONTAINED, Band
-from abrnet.signals.box import Box
-from abrnet.signals.floor import Floor, Spectrum
+from abrnet.signals.box import Box, covers
+from abrnet.signals.floor import FREQUENCIES, MOST_CELLS, QUIET_RATIO, Floor, Spectrum
 from abrnet.signals.hits import Seed
 from abrnet.signals.outline import WIDE, holes_in
 from abrnet.signals.plan import SHORT_SIZE, Plan
@@ -24,10 +24,18 @@ LEAST_DRIFT = 0.02  # of its width; less is the measurement's scatter
 LINE_CORE = 0.6  # of a line's power places it; the rest is noise and leakage
 SLOPE_WEIGHT = 0.25  # of each new measurement of the drift
 LEVEL_WEIGHT = 0.3  # of each new measurement of the power, so that the gate follows a slow fade
+STEADY_LEVEL = 2  # times; a signal that has fallen by more is measured again soon, lest the gate lose it
 PAUSED = 1 / 30  # of its power; a measurement of less fell in a pause
 NEIGHBOURHOOD = 8  # of its widths; a signal that is further off neither limits a band nor raises its noise
+FADED_SHADOW = 0.1  # of its density when it was cast; with less left, it is gone
 MATTERS = 0.03  # of a signal's power; a weaker neighbour does no harm in its extract
 LEAST_CLEAR_SYMBOLS = 16  # a shorter stretch between stronger signals shows nothing
+
+
+def _shows(shadow: Band, floor: Floor) -> bool:
+    """Whether a wide shadow still has a cause. One that a spark or a step of gain has left would hide signals."""
+    excess = (floor.level - floor.cells)[covers(shadow, FREQUENCIES, 1 / MOST_CELLS)]
+    return bool(np.median(excess) > FADED_SHADOW * shadow.power / shadow.width)
 
 
 @dataclass(eq=False, kw_only=True)
@@ -56,18 +64,21 @@ class Track(Box):
         """As an extract of the latest `length` samples shows it: at their middle, unless the slope is taken out."""
         return self.drift - (self._slope - self.slope) * length / 2
 
-    def follow(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, others: Sequence[Box], now: int) -> None:
+    def follow(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, floor: Floor, others: Sequence[Box]) -> None:
         """Take in the latest step, and close the track if its pause has outlasted the hang time."""
+        band, now = self.band, floor.stop
+        if band.width < WIDE and floor.cells.min() > QUIET_RATIO * band.noise:  # the receiver's gain has come back
+            self.set_band(replace(band, noise=floor.within(band.low, band.high)))
         holes = holes_in(self.band, others)
         if holes or self._gate is None:
             self._gate = Gate(spectrograms, plan, self.band, holes, self.stop - self.start)
         gate = self._gate
         pause = max(self.hang, gate.blur)
         for start, stop in gate.runs(max(self.stop, now - plan.step) - gate.blur, now, self.hang):
-            if start > self.stop + pause:
+            if not gate.bridges(self.stop, start, pause):
                 break
             self.stop = max(self.stop, stop)
-        self.is_open = self.stop + pause + gate.size > now
+        self.is_open = gate.bridges(self.stop, now - gate.size + 1, pause)
         self._gate = None if holes else gate
 
     def close(self, end: int) -> None:
@@ -92,6 +103,7 @@ class Track(Box):
         if last - first < 2:
             return
         self._refitted = self.stop
+        self.shadows = [shadow for shadow in self.shadows if shadow.width < band.width or _shows(shadow, floor)]
         near = [other for other in others if other.gap_to(band) < NEIGHBOURHOOD * other.band.width]
         noise, (below, above) = self._noise(floor, near), self.room(near)
         reach = max(DRIFT_ROOM * band.width, 2 / size)
@@ -104,6 +116,7 @@ class Track(Box):
         self.drift += shift
         self._slope += SLOPE_WEIGHT * (shift / (self.stop - start) - self._slope)
         self._is_still = not shift and abs(self._slope) * STILL_SECONDS * plan.second < LEAST_DRIFT * band.width
+        self._is_still &= STEADY_LEVEL * power > band.power
         power = band.power + LEVEL_WEIGHT * (power - band.power)
         moved = replace(band, low=band.low + shift, high=band.high + shift, power=power, noise=noise)
         moved.carrier *= power / band.power

@@ -13,14 +13,14 @@ import numpy as np
 from abrnet.dsp import Samples
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
-from abrnet.signals.bands import Band, joined
+from abrnet.signals.bands import MINOR_SHARE, Band, joined
 from abrnet.signals.box import Box, covers
 from abrnet.signals.detect import Detector
 from abrnet.signals.floor import FLOOR_SAMPLES, Floor
 from abrnet.signals.hits import HitPool, Seed
 from abrnet.signals.intake import CLIPPED_SHARE, Intake
 from abrnet.signals.kinship import Kin, Kinship
-from abrnet.signals.outline import WIDE, Outliner
+from abrnet.signals.outline import BINS_ACROSS, LEAST_FRAMES, WIDE, Outliner
 from abrnet.signals.passband import OUTWEIGHS, Passband
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Spectrogram
@@ -142,6 +142,14 @@ class Tracker:
             other for other in others if not other.is_muted and other.shares_time(start, stop) and other is not track
         ]
 
+    def is_on_a_skirt(self, track: Track) -> bool:
+        """Whether it lies close beside something far stronger, be that a signal or a hump of noise."""
+        others = [other.band for other in self.tracks + self._watched if other.shares_time(track.start, track.stop)]
+        return any(
+            track.band.power < MINOR_SHARE * band.power and track.gap_to(band) < band.width / 2
+            for band in (*others, *(box.band for box in self._clutter))
+        )
+
     def _new_track(self, box: Box, seed: Seed, floor: Floor, **more: Any) -> Track:
         track = Track(**vars(box), seed=seed, floor=floor, outlined=self.tape.stop, **more)
         if self._is_last:
@@ -149,10 +157,10 @@ class Tracker:
         return track
 
     def _latest_floor(self) -> Floor:
-        """A signal that overdrives the receiver pushes the noise down only for as long as it lasts."""
         floor = Floor.of(self.tape, self._spectrograms, max(self.tape.stop - max(self.plan.step, FLOOR_SAMPLES), 0))
-        if self.floor and self.intake.clipped(floor.start, floor.stop) > OVERDRIVEN * (floor.stop - floor.start):
-            floor.cells = np.maximum(floor.cells, self.floor.cells)
+        if self.floor:
+            is_overdriven = self.intake.clipped(floor.start, floor.stop) > OVERDRIVEN * (floor.stop - floor.start)
+            floor.succeed(self.floor, is_overdriven, self.plan.patience)
         return floor
 
     def _follow(self, floor: Floor) -> None:
@@ -167,7 +175,7 @@ class Tracker:
         ]
         on_air = [track for track in self.tracks if track.is_open]
         for track in on_air + self._watched:
-            track.follow(self._spectrograms, self.plan, on_air, now)
+            track.follow(self._spectrograms, self.plan, floor, on_air)
             if self._is_last:
                 track.close(now)
         # A line may drift out of its few bins while it is still watched.
@@ -207,8 +215,11 @@ class Tracker:
             self._hits.lend([track])
 
     def _is_ripe(self, track: Track) -> bool:
-        longest = min(self.plan.second, self.plan.memory - 4 * self.plan.step)
-        patience = max(self.plan.patience, min(SYMBOLS_TO_DECIDE / track.band.width, longest))
+        plan, band = self.plan, track.band
+        # What seems a band with a carrier may be several slow signals, until there are frames that resolve them.
+        resolved = bool(band.carrier) * 2 * LEAST_FRAMES * plan.size_for(band.width, BINS_ACROSS)
+        longest = min(plan.second, plan.memory - 4 * plan.step)
+        patience = max(plan.patience, min(max(SYMBOLS_TO_DECIDE / band.width, resolved), longest))
         return not track.is_open or self.tape.stop - track.start >= patience
 
     def _is_stale(self, track: Track) -> bool:

@@ -10,6 +10,10 @@
 
 #include <boost/thread/thread.hpp>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 namespace py = pybind11;
 using namespace gr::abrnet;
 
@@ -147,6 +151,14 @@ py::bytes unread_samples(const gr::basic_block_sptr& block)
 //! Python's own pointer and this argument are two of the owners.
 bool is_in_use(const gr::basic_block_sptr& block) { return block.use_count() > 2; }
 
+//! glibc keeps for each thread the most that it ever held at once, so a long run's memory would only ever rise.
+void release_free_memory()
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
+
 void end_block(const gr::basic_block_sptr& block, const pmt::pmt_t& done)
 {
     gr::cast_to_block_sptr(block)->system_handler(done);
@@ -264,6 +276,7 @@ PYBIND11_MODULE(abrnet_python, module)
                py::arg("start"),
                py::arg("step"));
     module.def("unread_samples", &unread_samples, "The bytes that wait on a block's input.", py::arg("block"));
+    module.def("release_free_memory", &release_free_memory, py::call_guard<py::gil_scoped_release>());
     module.def("count_samples", &count_samples, "The length of a PDU's vector; 0 for others.", py::arg("message"));
     module.def("pdu_samples", &pdu_samples, "The bytes of a complex PDU; PMT's own way is a list.", py::arg("pdu"));
     module.def("pdu_to_dict",

@@ -52,7 +52,7 @@ class Passband:
         if band.power <= DYNAMIC_RANGE * floor.dc_power:  # digital silence, or a constant and its rounding
             return None
         inside = covers(band, FREQUENCIES)
-        narrower = float((floor.level - floor.cells)[inside].sum()) / MOST_CELLS
+        narrower = float(np.maximum(floor.level - floor.cells, 0)[inside].sum()) / MOST_CELLS
         if narrower > OUTWEIGHS * band.power:
             if not self._is_sidebands(band, narrower, floor):
                 return None

@@ -43,6 +43,10 @@ OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floo
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
 
 
+def _is_rise_of_floor(band: Band) -> bool:
+    return band.width > 2 * WIDE and band.power < LEAST_WIDE_SNR * band.noise * band.width
+
+
 class Tracker:
     def __init__(self, plan: Plan, search: Search) -> None:
         self.plan, self.tape = plan, Tape(plan.memory)
@@ -206,7 +210,7 @@ class Tracker:
             self._hits.spend_around(seed)
             return
         track = self._new_track(box, seed, floor)
-        if self._is_spur(track) and track.stop - track.start >= self.plan.step // 2:
+        if _is_rise_of_floor(track.band) or (self._is_spur(track) and track.stop - track.start >= self.plan.step // 2):
             self._hits.spend([track])
             self.tracks.append(track)
             self.dismiss(track)
@@ -311,7 +315,7 @@ class Tracker:
             return False
         if band.width < WIDE:
             return True
-        if band.width > 2 * WIDE and band.power < LEAST_WIDE_SNR * band.noise * band.width:
+        if _is_rise_of_floor(band):
             return False
         inside = sum(t.band.power for t in self.neighbours(track) if t.gap_to(band) < -t.band.width / 2)
         return inside < OUTWEIGHS * band.power

@@ -29,6 +29,14 @@ def test_a_pause_as_long_as_such_a_fade_parts_two_transmissions():
     air.add(linear(200_000, 30, 1), -0.15, 0.045, 28, 225_000).check(["PSK"])
 
 
+@pytest.mark.parametrize("weaker_db", [15, 17, 19])
+def test_a_weaker_station_in_the_next_time_slot_is_no_fade(weaker_db):
+    air = Air(600_000)
+    for slot in range(24):
+        air.add(linear(20_000, 30, slot), -0.15, 0.045, 35 - slot % 2 * weaker_db, 6000 + 24_000 * slot)
+    air.check(["PSK"])
+
+
 @pytest.mark.parametrize(("memory", "length"), [(500, 40_000), (500, 170_000), (6000, 110_000)])
 def test_bursts_that_turn_the_receivers_gain_down(memory, length):
     air = Air(900_000)

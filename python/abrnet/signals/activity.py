@@ -9,15 +9,17 @@ from abrnet.signals.bands import Band
 from abrnet.signals.box import GUARD, covers
 from abrnet.signals.floor import FLOOR_WIDTH
 from abrnet.signals.plan import SHORT_SIZE, Plan
-from abrnet.signals.spectrogram import Spectrogram
+from abrnet.signals.spectrogram import Densities, Spectrogram
 
 LEAST_BINS = 4  # across the band, so that its neighbours stay out
 SIGMAS = 4.6  # noise passes this once in 500,000 means, and a long hang time holds thousands of them
 LEAST_AVERAGED, MOST_AVERAGED = 12, 300  # independent values in a mean; the weaker a signal, the more it needs
 DEEPEST_FADE = 0.01  # of a signal's power; what is left below this is an echo, a leak or a neighbour's splatter
-# Through a null the amplitude is a V. For half as long as it is under the threshold, its mean before was under DIM.
-DIM, FADE_LENGTH = 2.5, 4  # times the threshold; and times that stretch, which is doubled for its scatter
-EDGE_FRAMES, FIRST_FRAMES = 2, 8  # are dim at any end, at the most; and are tried first, which settles nearly all
+# Through a null the amplitude is a V, so a signal is lost for twice as long as it was dim just before.
+DIM = 2.5  # times the threshold; the mean power of that stretch
+FADE_LENGTH = 4  # times that stretch, which allows for its scatter
+EDGE_FRAMES = 2  # may be dim at the most abrupt end
+FIRST_FRAMES = 8  # are searched for that stretch at first, and settle nearly every end
 LEAST_FADED = 6  # times the threshold; a weaker signal is dim all the time
 LONG_FRAMES = 256  # a longer signal is timed well enough by the frames that the detector has made already
 
@@ -58,7 +60,12 @@ class Gate:
 
     def bridges(self, stop: int, start: int, pause: int) -> bool:
         """Whether a signal that was last heard at `stop` may go on at `start`: after a pause, or out of a fade."""
-        return start - stop <= pause or start - stop <= self._fade_at(stop)
+        gap = start - stop
+        if gap <= pause or gap > self._fade_at(stop):
+            return gap <= pause
+        # A signal comes out of a fade as slowly as it went in. Another station starts at once.
+        rising = self._power(*self._spectrogram.held(start, start + gap // FADE_LENGTH // 2 + EDGE_FRAMES * self.size))
+        return bool(rising.sum() <= DIM * self._threshold * len(rising))
 
     def through_fades(self, runs: Runs, index: int) -> tuple[int, int]:
         """The start and stop of one run, with those from which only fades part it."""
@@ -69,17 +76,25 @@ class Gate:
             last += 1
         return runs[first][0], runs[last][1]
 
+    def _power(self, first: int, last: int) -> Densities:
+        return self._spectrogram.read(first, last, *self._bins) @ self._weights
+
     def _fade_at(self, stop: int) -> int:
+        """For how many samples a signal may be lost, by how slowly it sank before `stop`."""
         reach = FIRST_FRAMES * self.size
         while True:
             first, last = self._spectrogram.held(stop - min(reach, self._longest_dim), stop)
             if last - first <= EDGE_FRAMES:
                 return 0
-            backwards = (self._spectrogram.read(first, last, *self._bins) @ self._weights)[::-1]
+            backwards = self._power(first, last)[::-1]
             is_loud = (backwards - DIM * self._threshold).cumsum() > EDGE_FRAMES * DIM * self._threshold
-            dim = int(is_loud.argmax()) if is_loud.any() else len(is_loud)
-            if dim < len(is_loud) or reach >= self._longest_dim:
-                return FADE_LENGTH * max(dim - EDGE_FRAMES, 0) * self.size
+            if is_loud.any():
+                dim = int(is_loud.argmax())
+                # A weaker transmission is dim too, but does not sink from a louder level.
+                has_sunk = dim > EDGE_FRAMES and np.median(backwards[3 * dim // 4 : dim + 1]) > DIM * self._threshold
+                return FADE_LENGTH * (dim - EDGE_FRAMES) * self.size if has_sunk else 0
+            if reach >= self._longest_dim:
+                return 0
             reach *= FIRST_FRAMES
 
     def runs(self, start: int, stop: int, hang: int) -> Runs:
@@ -87,7 +102,7 @@ class Gate:
         first, last = self._spectrogram.held(start, stop)
         if first == last:
             return []
-        power, frames = self._spectrogram.read(first, last, *self._bins) @ self._weights, self._frames
+        power, frames = self._power(first, last), self._frames
         on = power > self._threshold
         if frames > 1 and not on.all():
             frames = min(frames, len(power))

@@ -76,9 +76,11 @@ class Track(Box):
         pause = max(self.hang, gate.blur)
         for start, stop in gate.runs(max(self.stop, now - plan.step) - gate.blur, now, self.hang):
             if not gate.bridges(self.stop, start, pause):
+                self.is_open = False
                 break
             self.stop = max(self.stop, stop)
-        self.is_open = gate.bridges(self.stop, now - gate.size + 1, pause)
+        else:
+            self.is_open = gate.bridges(self.stop, now - gate.size + 1, pause)
         self._gate = None if holes else gate
 
     def close(self, end: int) -> None:

@@ -19,7 +19,7 @@ DEEPEST_FADE = 0.01  # of a signal's power; what is left below this is an echo, 
 DIM = 2.5  # times the threshold; the mean power of that stretch
 FADE_LENGTH = 4  # times that stretch, which allows for its scatter
 EDGE_FRAMES = 2  # may be dim at the most abrupt end
-FIRST_FRAMES = 8  # are searched for that stretch at first, and settle nearly every end
+LEAST_DIM = 8  # frames; fewer cannot tell a slope from a neighbour that flickers
 LEAST_FADED = 6  # times the threshold; a weaker signal is dim all the time
 LONG_FRAMES = 256  # a longer signal is timed well enough by the frames that the detector has made already
 
@@ -81,21 +81,21 @@ class Gate:
 
     def _fade_at(self, stop: int) -> int:
         """For how many samples a signal may be lost, by how slowly it sank before `stop`."""
-        reach = FIRST_FRAMES * self.size
+        reach = LEAST_DIM * self.size
         while True:
             first, last = self._spectrogram.held(stop - min(reach, self._longest_dim), stop)
-            if last - first <= EDGE_FRAMES:
+            if first == last:
                 return 0
             backwards = self._power(first, last)[::-1]
             is_loud = (backwards - DIM * self._threshold).cumsum() > EDGE_FRAMES * DIM * self._threshold
             if is_loud.any():
                 dim = int(is_loud.argmax())
                 # A weaker transmission is dim too, but does not sink from a louder level.
-                has_sunk = dim > EDGE_FRAMES and np.median(backwards[3 * dim // 4 : dim + 1]) > DIM * self._threshold
+                has_sunk = dim >= LEAST_DIM and np.median(backwards[3 * dim // 4 : dim + 1]) > DIM * self._threshold
                 return FADE_LENGTH * (dim - EDGE_FRAMES) * self.size if has_sunk else 0
             if reach >= self._longest_dim:
                 return 0
-            reach *= FIRST_FRAMES
+            reach *= 8
 
     def runs(self, start: int, stop: int, hang: int) -> Runs:
         """The stretches in which the power is up, joined across pauses no longer than `hang`."""

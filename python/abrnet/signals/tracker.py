@@ -147,8 +147,13 @@ class Tracker:
         ]
 
     def is_on_a_skirt(self, track: Track) -> bool:
-        """Whether it lies close beside something far stronger, be that a signal or a hump of noise."""
-        others = [other.band for other in self.tracks + self._watched if other.shares_time(track.start, track.stop)]
+        """Whether, for most of its time, it lies close beside a far stronger signal or hump of noise."""
+        quarter = (track.stop - track.start) // 4
+        others = [
+            other.band
+            for other in self.tracks + self._watched
+            if other.start <= track.start + quarter and (other.is_open or other.stop >= track.stop - quarter)
+        ]
         return any(
             track.band.power < MINOR_SHARE * band.power and track.gap_to(band) < band.width / 2
             for band in (*others, *(box.band for box in self._clutter))

@@ -34,7 +34,6 @@ CHUNK = 2**17  # the most samples in one call of work()
 BUFFER_SECONDS = 0.1  # rides out the work on a field report
 LEAST_SKIPPING_BUFFER, MOST_BUFFER = 2**19, 2**22
 GATHER_SECONDS = 0.03
-RELEASE_SECONDS = 10  # between returns of free memory to the system; taking it back costs about 20 ms
 
 logger = logging.getLogger(__name__)
 
@@ -106,7 +105,7 @@ class classifier(gr.sync_block):
         self._behind_since: tuple[float, int] | None = None
         self._warned_of_overload = False
         self._run = self._taken = 0
-        self._started = self._released = 0.0
+        self._started = 0.0
         self._ask_for_large_buffer()
         self.message_port_register_in(COMMAND)
         self.set_msg_handler(COMMAND, self.handle_command)
@@ -187,7 +186,7 @@ class classifier(gr.sync_block):
             self._outputs.close()
             self._feed.ended = True
         self._ask_for_large_buffer()
-        release_free_memory()
+        release_free_memory()  # the next run's threads would not reuse it
         return True
 
     def forecast(self, noutput_items: int, ninputs: int) -> list[int]:
@@ -204,7 +203,6 @@ class classifier(gr.sync_block):
             self._take(samples[:count], state, skip=True)
             return count
         self._watch_overload(behind)
-        self._release_memory()
         if not self._outputs.wait_for_room():
             return 0
 
@@ -258,12 +256,6 @@ class classifier(gr.sync_block):
             ahead = state.position / rate - (time.monotonic() - self._started)
             if ahead < GATHER_SECONDS:
                 time.sleep(min(GATHER_SECONDS, state.capacity / rate / 8))
-
-    def _release_memory(self) -> None:
-        """The field setting's arrays are of every size, and leave gaps."""
-        if self.model.mode == "field" and (now := time.monotonic()) > self._released + RELEASE_SECONDS:
-            self._released = now
-            release_free_memory()
 
     def _ask_for_large_buffer(self) -> None:
         """The multiple is the only say that a block has in the size of its input buffer."""

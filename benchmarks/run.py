@@ -99,7 +99,8 @@ def spread(values: list[float], layout: str) -> str:
 
 
 def best_and_worst(rates: list[float], layout: str) -> str:
-    return " (at worst ".join(format(rate, layout).rstrip(".") for rate in (max(rates), min(rates))) + ")"
+    best, worst = (format(rate, layout).rstrip(".") for rate in (max(rates), min(rates)))
+    return f"{best} (at worst {worst})"
 
 
 def case_row(case: Case, rounds: list[tuple[Outcome, Outcome]], peer: float | None) -> list[str]:

@@ -137,7 +137,7 @@ class Transmission:
         return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:
-        """Whether a first look is of a faint hump, the DC spike or the noise in the passband."""
+        """Whether a first look is of a faint hump, the DC spike, or what may be noise in a suspect place."""
         label, is_unsure = look.verdict.label, look.verdict.family_confidence < SURE
         is_faint = (label == UNKNOWN or is_unsure) and look.power < LEAST_UNKNOWN_SNR * look.noise
         is_dc_spike = label == "CW" and look.is_at_dc

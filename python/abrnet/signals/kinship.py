@@ -12,7 +12,7 @@ from abrnet.signals.box import DROWNED, Box
 from abrnet.signals.floor import Spectrum
 from abrnet.signals.hits import SKIRT_MARGIN
 from abrnet.signals.lobes import TOUCHING
-from abrnet.signals.outline import KEYED
+from abrnet.signals.outline import BACKGROUND, KEYED
 from abrnet.signals.passband import OUTWEIGHS
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram
@@ -25,7 +25,6 @@ WITHIN = 0.8  # of a box's time lies within another's, for it to be part of that
 TOGETHER = 0.02  # of their length; boxes whose edges are so close start and stop together
 CENTRED = 0.15  # of the wider band's width, between the two centres
 ALIKE = 3  # times; overlapping bands whose widths differ by less are one signal
-BACKGROUND = 0.6  # of the rate; so wide a box round a narrow signal is of sparks, or of noise at another gain
 ON_SKIRT, SKIRT_LEVEL = 0.25, 0.05  # of a signal's width and density: a hump so near and so low lies on its skirt
 SPLASH_SYMBOLS = 150  # a shorter hump beside a signal is a splash of it, as at the peaks of FM
 LOBE_GAP = 0.35  # of a width; boxes that start and stop together and are no further apart are lobes of one signal

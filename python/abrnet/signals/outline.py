@@ -26,6 +26,7 @@ LEAST_FRAMES = 4  # in a mean spectrum
 MOST_FRAMES, MOST_SAMPLES = 2048, 2**19  # in a mean spectrum, which bounds its cost
 WIDE = 0.75 * FLOOR_WIDTH  # a band wider than this may have raised the floor with its flanks
 WIDE_TOP = 0.5 * FLOOR_WIDTH  # and so may one of this width, if it is the top of a hump that slopes
+BACKGROUND = 2 * WIDE  # so wide a box, if faint or round a narrow signal, is of sparks or of noise at another gain
 STEADY = 0.8  # of the floor's time; a shorter signal has left quiet from which the floor was taken
 RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
 MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on beneath it

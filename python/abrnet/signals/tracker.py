@@ -20,7 +20,7 @@ from abrnet.signals.floor import FLOOR_SAMPLES, Floor
 from abrnet.signals.hits import HitPool, Seed
 from abrnet.signals.intake import CLIPPED_SHARE, Intake
 from abrnet.signals.kinship import Kin, Kinship
-from abrnet.signals.outline import BINS_ACROSS, LEAST_FRAMES, WIDE, Outliner
+from abrnet.signals.outline import BACKGROUND, BINS_ACROSS, LEAST_FRAMES, WIDE, Outliner
 from abrnet.signals.passband import OUTWEIGHS, Passband
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Spectrogram
@@ -44,7 +44,7 @@ CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets ano
 
 
 def _is_rise_of_floor(band: Band) -> bool:
-    return band.width > 2 * WIDE and band.power < LEAST_WIDE_SNR * band.noise * band.width
+    return band.width > BACKGROUND and band.power < LEAST_WIDE_SNR * band.noise * band.width
 
 
 class Tracker:

@@ -5,6 +5,7 @@ usage: .venv/bin/python scripts/soak.py [field] [windows] [cycles] [--scale FRAC
 
 import argparse
 import os
+import subprocess
 import sys
 import tempfile
 import threading
@@ -133,11 +134,13 @@ def main():
     parser.add_argument("runs", nargs="*", default=list(runs), help="field, windows or cycles; by default, all")
     parser.add_argument("--scale", type=float, default=1, help="of 10^10 samples, 10^7 messages and 1,000 cycles")
     args = parser.parse_args()
+    if len(args.runs) > 1:  # a process each, or one run's memory would count in the next one's
+        return max(subprocess.call([sys.executable, __file__, name, f"--scale={args.scale}"]) for name in args.runs)
     application = QApplication(["soak", "-platform", "offscreen"])
     with tempfile.TemporaryDirectory() as folder:
-        passed = [runs[name](args.scale, Path(folder)) for name in args.runs]
+        passed = runs[args.runs[0]](args.scale, Path(folder))
     application.quit()
-    return 0 if all(passed) else 1
+    return 0 if passed else 1
 
 
 if __name__ == "__main__":

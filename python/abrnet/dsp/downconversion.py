@@ -1,5 +1,6 @@
 """Move a band to DC and lower its sample rate."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
@@ -41,23 +42,23 @@ def droop(frequency: NDArray[Any]) -> NDArray[np.float64]:
     return np.interp(np.abs(frequency), *_droop_table())
 
 
-def downconvert(samples: Samples, start: int, centre: float, factor: int) -> Samples:
-    """Mix `centre` to DC and keep every `factor`th sample of those between the margins, the first of which is `start`.
+def downconvert(read: Callable[[int, int], Samples], start: int, stop: int, centre: float, factor: int) -> Samples:
+    """Mix `centre` to DC and keep every `factor`th sample. `read` gives those between two numbers, a chunk at a time.
 
     The mixer's phase is 0 at sample 0, so stretches that are converted apart join without a seam.
     """
     first_turn = centre * start % 1
     if factor == 1:
-        return samples * tone(-centre, len(samples), -first_turn) if centre else samples
-    time = np.arange(PHASES * factor) - margin_of(factor)
+        return read(start, stop) * tone(-centre, stop - start, -first_turn) if centre else read(start, stop)
+    margin = margin_of(factor)
+    time = np.arange(PHASES * factor) - margin
     taps = (low_pass(PHASES * factor, 0.5 / factor) * phasor(-2 * np.pi * centre * time)).reshape(PHASES, factor)
-    rows = samples.reshape(-1, factor)
-    count, step = len(rows) - PHASES, max(CHUNK // factor, 8 * PHASES)
+    count, step = (stop - start) // factor, max(CHUNK // factor, 8 * PHASES)
     output = np.empty(count, np.complex64)
     for first in range(0, count, step):
         last = min(first + step, count)
         # A polyphase filter as one matrix product: each output is the sum along a diagonal.
-        products = taps @ rows[first : last + PHASES].T
+        products = taps @ read(start + first * factor - margin, start + last * factor + margin).reshape(-1, factor).T
         strided(products, (PHASES, last - first), products.shape[1] + 1).sum(axis=0, out=output[first:last])
     output *= tone(-(centre * factor % 1), count, -first_turn)
     return output

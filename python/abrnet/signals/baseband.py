@@ -9,7 +9,7 @@ import numpy as np
 from abrnet.dsp import Samples
 from abrnet.dsp.channel_filter import MARGIN, filter_channel
 from abrnet.dsp.downconversion import FLAT, margin_of
-from abrnet.dsp.oscillator import phasor
+from abrnet.dsp.oscillator import tone
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.extract import Extractor
 from abrnet.signals.track import Track
@@ -22,6 +22,8 @@ WIDEST_CUTOFF = 0.4  # of a decimated rate, beyond which the filter would let al
 MOST_AT_ONCE = 16  # a higher factor is left to the polyphase decimator, which then costs less than long transforms
 QUIET_SYMBOLS = 32  # before and after a burst, which covers the uncertainty of its edges
 MOST_PIECE = 2**21  # samples of payload, or 16 MB
+# Converted at once: samples of the stream, and at the least of the extract. Larger copies would fragment the heap.
+CHUNK, LEAST_CHUNK = 2**17, 2**13
 # Bandwidths by which a signal moves before a new piece follows it: at first, when the move may be only the scatter of
 # the measurement, and once it is known to drift.
 FIRST_MOVE, LATER_MOVE = 0.2, 0.08
@@ -66,6 +68,7 @@ class Baseband:
         self._factor = factor = channel.factor(tape.factor)
         self._start = self._stop = -(-max(start, tape.start) // factor) * factor
         self._longest = max(min(tracker.plan.second // factor, MOST_PIECE), 1) * factor
+        self._chunk = max(CHUNK // factor, LEAST_CHUNK) * factor
         self._centre, self._drift, self._turn = channel.centre, track.drift, 0.0
         self._width, self._reach = channel.width, channel.reach
         self._least_move = FIRST_MOVE
@@ -90,7 +93,7 @@ class Baseband:
                 centre = wrap(channel.centre + channel.drift)
                 self._turn = (self._turn + (centre - self._centre) * self._stop) % 1  # so that the phase runs on
                 self._centre, self._drift, self._least_move = centre, track.drift, LATER_MOVE
-            self._convert(min(end, self._start + self._longest), margin)
+            self._convert(min(end, self._start + self._longest, self._stop + self._chunk), margin)
         return pieces if track.is_open else [*pieces, self._piece(channel, True)]
 
     def _has_moved(self, channel: Channel) -> bool:
@@ -123,12 +126,15 @@ class Baseband:
         self._stop = stop
 
     def _piece(self, channel: Channel, is_last: bool) -> Piece:
-        samples = self._held[0] if len(self._held) == 1 else np.concatenate(self._held)
         if self._is_provisional and (error := channel.centre - self._centre):
             # The first look may have seen only a preamble, or one tone. The later ones know better.
-            samples *= phasor(-2 * np.pi * error * np.arange(self._start, self._stop, self._factor))
+            start = self._start
+            for part in self._held:
+                part *= tone(-error * self._factor, len(part), -error * start % 1)
+                start += len(part) * self._factor
             self._centre = channel.centre
         self._is_provisional = False
+        samples = self._held[0] if len(self._held) == 1 else np.concatenate(self._held)
         piece = Piece(samples, self._start, self._stop, self._centre, self._factor, is_last)
         self._start, self._held = self._stop, []
         return piece

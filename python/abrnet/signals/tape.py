@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from abrnet.dsp import Samples
-from abrnet.dsp.downconversion import downconvert, margin_of
+from abrnet.dsp.downconversion import downconvert
 
 
 class Ring:
@@ -59,7 +59,14 @@ class Tape:
 
     def read(self, start: int, stop: int) -> Samples:
         """The samples between two multiples of the tape's factor, with zeros for those that it does not hold."""
-        first, last = start // self.factor, stop // self.factor
+        return self._read(start // self.factor, stop // self.factor)
+
+    def tune(self, start: int, stop: int, centre: float, factor: int) -> Samples:
+        """Every `factor`th sample of the stream, mixed down from `centre`. All are multiples of the tape's factor."""
+        own = self.factor
+        return downconvert(self._read, start // own, stop // own, (centre - self.centre) * own, factor // own)
+
+    def _read(self, first: int, last: int) -> Samples:
         low, high = max(first, self._first), min(last, self._last)
         if (low, high) == (first, last):
             return self._ring.read(first, last)
@@ -67,10 +74,3 @@ class Tape:
             return np.zeros(last - first, np.complex64)
         before, after = (np.zeros(count, np.complex64) for count in (low - first, last - high))
         return np.concatenate([before, *self._ring.parts(low, high), after])
-
-    def tune(self, start: int, stop: int, centre: float, factor: int) -> Samples:
-        """Every `factor`th sample of the stream, mixed down from `centre`. All are multiples of the tape's factor."""
-        further = factor // self.factor
-        margin = margin_of(further) * self.factor
-        samples = self.read(start - margin, stop + margin)
-        return downconvert(samples, start // self.factor, (centre - self.centre) * self.factor, further)

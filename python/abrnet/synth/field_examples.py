@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from abrnet.dsp import Samples
-from abrnet.dsp.downconversion import downconvert, margin_of
 from abrnet.dsp.spectrum import power_of, spectra_of, spread_frames, wrap
 from abrnet.labels import NOISE, UNKNOWN, WEAKEST_CARRIER
 from abrnet.recognise.band import MeasuredBand, measure_band
 from abrnet.signals.extract import LEAST_FACTOR, MOST_SYMBOLS, OVERSAMPLING, Extract
 from abrnet.signals.plan import Search
 from abrnet.signals.recording import visit_extracts
+from abrnet.signals.tape import Tape
 from abrnet.synth.chance import Generator, happens, log_uniform
 from abrnet.synth.field import Emitter, Scene
 from abrnet.synth.variations import in_a_wider_stream
@@ -95,8 +95,10 @@ def boxed(rng: Generator, scene: Scene, emitter: Emitter) -> Extract:
     samples, centre = scene.samples[start:stop], wrap(emitter.centre + width * rng.uniform(-0.03, 0.03))
     factor = min(factor, len(samples) // 64)
     if factor >= LEAST_FACTOR:
-        padded = np.pad(samples[: len(samples) // factor * factor], margin_of(factor))
-        samples = downconvert(padded, start, centre, factor)
+        count = len(samples) // factor * factor
+        tape = Tape(count, start=start)
+        tape.append(samples[:count])
+        samples = tape.tune(start, start + count, centre, factor)
     else:
         factor = 1
     noise = scene.noise_at(centre) * log_uniform(rng, 0.85, 1.2)

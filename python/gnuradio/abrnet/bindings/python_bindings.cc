@@ -128,13 +128,23 @@ py::dict pdu_to_dict(const pmt::pmt_t& pdu)
     return result;
 }
 
-py::bytes pdu_samples(const pmt::pmt_t& pdu)
+//! Lends a vector's bytes to Python, and keeps it alive meanwhile.
+struct Payload {
+    pmt::pmt_t vector;
+
+    py::buffer_info bytes() const
+    {
+        size_t count;
+        const auto data = static_cast<const uint8_t*>(pmt::uniform_vector_elements(vector, count));
+        return { data, static_cast<py::ssize_t>(count) };
+    }
+};
+
+Payload pdu_samples(const pmt::pmt_t& pdu)
 {
     if (!pmt::is_pdu(pdu) || !pmt::is_c32vector(pmt::cdr(pdu)))
         throw py::value_error("the message is not a PDU of complex samples");
-    size_t bytes;
-    const auto data = static_cast<const char*>(pmt::uniform_vector_elements(pmt::cdr(pdu), bytes));
-    return { data, bytes };
+    return { pmt::cdr(pdu) };
 }
 
 size_t count_samples(const pmt::pmt_t& message)
@@ -151,7 +161,7 @@ py::bytes unread_samples(const gr::basic_block_sptr& block)
 //! Python's own pointer and this argument are two of the owners.
 bool is_in_use(const gr::basic_block_sptr& block) { return block.use_count() > 2; }
 
-//! glibc keeps for each thread the most that it ever held at once, so a long run's memory would only ever rise.
+//! glibc keeps for each thread the most that it ever held at once.
 void release_free_memory()
 {
 #ifdef __GLIBC__
@@ -278,6 +288,7 @@ PYBIND11_MODULE(abrnet_python, module)
     module.def("unread_samples", &unread_samples, "The bytes that wait on a block's input.", py::arg("block"));
     module.def("release_free_memory", &release_free_memory, py::call_guard<py::gil_scoped_release>());
     module.def("count_samples", &count_samples, "The length of a PDU's vector; 0 for others.", py::arg("message"));
+    py::class_<Payload>(module, "Payload", py::buffer_protocol(), py::module_local()).def_buffer(&Payload::bytes);
     module.def("pdu_samples", &pdu_samples, "The bytes of a complex PDU; PMT's own way is a list.", py::arg("pdu"));
     module.def("pdu_to_dict",
                &pdu_to_dict,

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from abrnet.dsp import Samples
+from abrnet.dsp.oscillator import tone
 from abrnet.dsp.windows import strided
 
+LEAST_ROWS = 4  # the FFT is several times faster on this many rows at once
 HANN_BLUR = 1.5  # bins over which a tone spreads on each side
 HANN_SPREAD = 1.9  # bins; so many neighbours under a Hann window count as one independent value
 
@@ -25,9 +27,9 @@ def apart(frequencies: NDArray[Any], centre: float) -> NDArray[Any]:
 
 
 def power_of(values: NDArray[Any]) -> NDArray[np.float32]:
-    amplitudes = np.abs(values)
-    amplitudes *= amplitudes
-    return amplitudes
+    powers = np.square(values.real)
+    powers += np.square(values.imag)
+    return powers
 
 
 def chance_ratio(averaged: Any, sigmas: float) -> Any:
@@ -45,6 +47,23 @@ def _taper(size: int) -> Samples:
 def spectra_of(frames: Samples) -> Samples:
     """The spectrum of each row. Bin k is at k / size - 1/2."""
     return fft.fft(frames * _taper(frames.shape[1]), overwrite_x=True)
+
+
+def some_bins(samples: Samples, size: int, first: int, count: int) -> Samples:
+    """Consecutive bins of one long transform, which may run round its ends.
+
+    They are put together from those of a few interleaved parts, since the FFT plans and runs those far faster.
+    """
+    parts = next((parts for parts in range(LEAST_ROWS, 12) if size % parts == 0), 1)
+    if len(samples) < size:
+        samples = np.concatenate([samples, np.zeros(size - len(samples), np.complex64)])
+    start = first % (length := size // parts)
+    spectra = fft.fft(samples.reshape(length, parts).T).take(np.arange(start, start + count), axis=1, mode="wrap")
+    turn, bins = tone(-1 / size, count, -first / size), spectra[-1]
+    for spectrum in spectra[-2::-1]:
+        bins *= turn
+        bins += spectrum
+    return bins
 
 
 def spread_frames(samples: Samples, size: int, most: int) -> Samples:

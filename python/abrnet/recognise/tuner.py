@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from abrnet.dsp import Samples
+from abrnet.dsp.spectrum import some_bins
 from abrnet.labels import WINDOW
 from abrnet.recognise.band import MeasuredBand
 from abrnet.recognise.front_end import FrontEnd
@@ -27,8 +28,6 @@ def tune(extract: Extract, band: MeasuredBand, front_end: FrontEnd) -> Tuned:
     rate = band.width / front_end.occupancy
     samples = band.samples[: int(front_end.max_windows * WINDOW / rate)]
     size = fft.next_fast_len(len(samples))
-    spectrum = fft.fft(samples, size)
-
     count = fft.next_fast_len(max(WINDOW, round(size * rate)))
     middle = round((extract.offset + band.centre) * size)
     centre, (below, above) = middle / size - extract.offset, extract.room
@@ -40,7 +39,7 @@ def tune(extract: Extract, band: MeasuredBand, front_end: FrontEnd) -> Tuned:
     for low, high in extract.notches:
         response *= np.abs(centre + away - (low + high) / 2) > (high - low) / 2
     narrowed = np.zeros(count, np.complex64)
-    narrowed[bins] = spectrum.take(bins + middle, mode="wrap") * (response * np.float32(count / size))
+    narrowed[bins] = some_bins(samples, size, middle + int(bins[0]), len(bins)) * (response * np.float32(count / size))
     tuned = fft.ifft(narrowed, overwrite_x=True)
     kept = min(max(WINDOW, count * len(samples) // size), front_end.max_windows * WINDOW)
     return Tuned(tuned[:kept], centre, count / size)

@@ -45,7 +45,8 @@ def accounted_for(box: Box, hits: Hits) -> NDArray[np.bool_]:
     beyond = np.sin(np.pi * np.maximum(distance, band.width / 2), dtype=np.float32)
     spilt = CLICK * np.pi**2 * band.power / (beyond * beyond * (hits[STOP] - hits[START]))
     if band.skirt or box.casts_shadows:
-        spilt += SKIRT_MARGIN * box.spill(hits[CENTRE], reach)
+        [others] = (during > is_own).nonzero()
+        spilt[others] += SKIRT_MARGIN * box.spill(hits[CENTRE][others], reach[others])
     return during & (is_own | (hits[MARGIN] < spilt))
 
 

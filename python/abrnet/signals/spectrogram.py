@@ -4,13 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abrnet.dsp import Samples
-from abrnet.dsp.spectrum import power_of, spectra_of
+from abrnet.dsp.spectrum import LEAST_ROWS, power_of, spectra_of
 from abrnet.signals.tape import Ring, Tape
 
 Densities = NDArray[np.float32]
 
 CHUNK = 2**15  # samples transformed at once, to stay in the cache
-LEAST_ROWS = 4  # the FFT is several times faster on this many frames at once
 NOISE_BESIDE_DC = 7 / 12  # what is left of white noise in the two bins beside DC, once a frame's mean is taken out
 
 

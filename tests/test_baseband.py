@@ -1,5 +1,6 @@
 """Extracts, as the `baseband` port and the library hand them over."""
 
+import tracemalloc
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +13,7 @@ from scipy import signal
 
 import abrnet
 from abrnet.dsp.channel_filter import MARGIN, filter_channel
+from abrnet.signals.tape import Tape
 from abrnet_cli.main import main
 from flowgraphs import published, vector_source
 from keyed_signals import fsk
@@ -49,7 +51,9 @@ def test_a_long_transmission_joins_without_a_seam(per_symbol):
     levels = np.random.default_rng(1).choice([-1, 1], count // per_symbol)
     sent = fsk(levels, 0.35, 0.5, per_symbol)
     pieces = pieces_of(noise(count) + shifted(at_snr(sent, 1 / per_symbol, 35), 0.21), sample_rate=RATE)
-    assert [piece["last"] for piece in pieces] == [False, False, True]
+    assert len(pieces) >= 3
+    assert [piece["last"] for piece in pieces] == [False] * (len(pieces) - 1) + [True]
+    assert max(piece["samples"].nbytes for piece in pieces) <= 2**20
     assert len({(piece["signal_id"], piece["sample_rate"], piece["center_frequency"]) for piece in pieces}) == 1
     first = pieces[0]
     factor = round(RATE / first["sample_rate"])
@@ -91,6 +95,26 @@ def test_a_burst_is_one_piece_whose_keys_read_its_message():
     clock = first + np.arange(300) * piece["sample_rate"] / piece["symbol_rate"]
     frequency = frequency_of(piece["samples"])
     assert list(np.interp(clock, np.arange(len(frequency)), frequency) > 0) == list(bits)
+
+
+def test_a_wide_burst_of_nearly_a_second_is_one_piece():
+    count = 1_200_000
+    sent = np.pad(qpsk(900_000, 10, 0.2, 20), 150_000)
+    [piece] = pieces_of(noise(count) + sent, sample_rate=RATE)
+    assert piece["sample_count"] == pytest.approx(900_000, abs=2000)
+    assert not piece["samples"].flags.writeable
+
+
+def test_a_long_stretch_of_the_tape_is_tuned_without_a_copy_of_it():
+    tape, count = Tape(2**21), 3 * 2**20
+    for step in shifted(np.ones(count), 0.125).astype(np.complex64).reshape(3, -1):
+        tape.append(step)
+    tracemalloc.start()
+    tuned = tape.tune(tape.start, tape.stop, 0.125, 256)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(tuned[4:-4], 1, atol=1e-3)
+    assert peak < 2**21
 
 
 def test_a_burst_that_opens_mostly_on_one_tone_is_centred_between_both():

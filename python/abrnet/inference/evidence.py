@@ -51,7 +51,7 @@ class Evidence:
 
     @property
     def is_sure(self) -> bool:
-        return bool(self.verdict.prediction.confidence[0] >= SURE)
+        return self._model.chance(self.verdict, self.verdict) >= SURE
 
     @property
     def bandwidth(self) -> float:
@@ -59,10 +59,9 @@ class Evidence:
 
     def is_contradicted_by(self, look: Look) -> bool:
         """Whether the look is surely of something else. A pause in a voice, which leaves its carrier, is not."""
-        ours, theirs = self.verdict.prediction, look.verdict.prediction
-        if not self.is_sure or theirs.confidence[0] < SURE or "CW" in (self.verdict.label, look.verdict.label):
-            return False
-        return bool(theirs.probabilities[0, ours.probabilities[0].argmax()] < RULED_OUT)
+        ours, theirs, chance = self.verdict, look.verdict, self._model.chance
+        is_sure = (chance(theirs, theirs) if theirs.family == ours.family else theirs.family_confidence) >= SURE
+        return is_sure and self.is_sure and "CW" not in (ours.label, theirs.label) and chance(theirs, ours) < RULED_OUT
 
     def values(self, gain: float, is_whole: bool) -> dict[str, Any]:
         """The measurements of the whole transmission, or else of its latest look, by their keys."""

@@ -111,6 +111,11 @@ class FieldModel:
             return Verdict(label, prediction, self.families[family], min(float(by_family[family]), 1))
         return Verdict(label, prediction)
 
+    def chance(self, verdict: Verdict, of: Verdict) -> float:
+        """That which one verdict gives to another's likeliest class, together with the class that is like it."""
+        probabilities = verdict.prediction.probabilities[0]
+        return float(self._alike[of.prediction.probabilities.argmax(), : len(probabilities)] @ probabilities)
+
     def move(self, sampled: Floats, sources: Collection[str], target: str, share: float = 1.0) -> None:
         """Give a share of some outputs' probability to another, in each draw."""
         outputs = (*self.model.classes, *VERDICTS)

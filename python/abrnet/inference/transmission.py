@@ -161,7 +161,7 @@ class Transmission:
             for agreed in (doubt, look) if doubt else (look,):
                 evidence.add(agreed)
             return True
-        if doubt and doubt.verdict.label == look.verdict.label:
+        if doubt and doubt.verdict.family == look.verdict.family:
             self.successor = self._tracker.cut(self.track, doubt.start)
         else:
             self.doubt, self._seen = look, look.stop

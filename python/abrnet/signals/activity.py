@@ -6,7 +6,7 @@ import numpy as np
 
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio
 from abrnet.signals.bands import Band
-from abrnet.signals.box import GUARD, covers
+from abrnet.signals.box import GUARD, Box, covers
 from abrnet.signals.floor import FLOOR_WIDTH
 from abrnet.signals.plan import SHORT_SIZE, Plan
 from abrnet.signals.spectrogram import Densities, Spectrogram
@@ -21,6 +21,8 @@ FADE_LENGTH = 4  # times that stretch, which allows for its scatter
 EDGE_FRAMES = 2  # may be dim at the most abrupt end
 LEAST_DIM = 8  # frames; fewer cannot tell a slope from a neighbour that flickers
 LEAST_FADED = 6  # times the threshold; a weaker signal is dim all the time
+ABOVE_MASK = 4  # times its density, which the wider signal alone hardly ever reaches
+BESIDE_SYMBOLS = 8  # within which a signal that goes on shows itself, however it is keyed
 LONG_FRAMES = 256  # a longer signal is timed well enough by the frames that the detector has made already
 
 Runs = list[tuple[int, int]]
@@ -35,9 +37,10 @@ class Gate:
         plan: Plan,
         band: Band,
         holes: Sequence[Band] = (),
+        masks: Sequence[Box] = (),
         length: int = 0,
     ) -> None:
-        """`holes` are narrow signals inside the band, which are left out. `length` is the signal's so far."""
+        """`holes` are narrow signals in the band, and `masks` wide ones over it. `length` is the signal's so far."""
         least = SHORT_SIZE * (length > LONG_FRAMES * SHORT_SIZE)
         self._spectrogram = spectrogram = spectrograms[max(plan.size_for(band.width, LEAST_BINS), least)]
         guard = max(GUARD * band.width - 1 / spectrogram.size, 0)  # so that a sweep's ends stay inside
@@ -57,6 +60,10 @@ class Gate:
         may_fade = band.width < FLOOR_WIDTH and band.noise * (1 + snr) > LEAST_FADED * self._threshold
         self._longest_dim = plan.step * may_fade
         self.blur = (self._frames + 1) * size  # samples by which an edge is uncertain
+        # A signal that is on up to a mask is taken to go on beneath it. Any other must stand out of the mask.
+        self._masks: Sequence[Box] = ()
+        reach = max(self.blur, int(BESIDE_SYMBOLS / band.width))
+        self._masks = [mask for mask in masks if not self._is_on_beside(mask, reach)]
 
     def bridges(self, stop: int, start: int, pause: int) -> bool:
         """Whether a signal that was last heard at `stop` may go on at `start`: after a pause, or out of a fade."""
@@ -76,8 +83,18 @@ class Gate:
             last += 1
         return runs[first][0], runs[last][1]
 
+    def _is_on_beside(self, mask: Box, reach: int) -> bool:
+        before, after = mask.start - self.size, mask.stop + self.size
+        return bool(self.runs(before - reach, before, 0) or (not mask.is_open and self.runs(after, after + reach, 0)))
+
     def _power(self, first: int, last: int) -> Densities:
-        return self._spectrogram.read(first, last, *self._bins) @ self._weights
+        power = self._spectrogram.read(first, last, *self._bins) @ self._weights
+        for mask in self._masks:
+            start, stop = (
+                max(edge // self.size - first, 0) for edge in (mask.start - self.blur, mask.stop + self.blur)
+            )
+            power[start:stop] -= ABOVE_MASK * mask.band.peak
+        return power
 
     def _fade_at(self, stop: int) -> int:
         """For how many samples a signal may be lost, by how slowly it sank before `stop`."""

@@ -10,7 +10,7 @@ from scipy import ndimage
 from abrnet.dsp.spectrum import HANN_SPREAD, chance_ratio, quantile_edges, wrap
 from abrnet.signals.comb import MOST_MISSING, comb_through
 from abrnet.signals.floor import DYNAMIC_RANGE, Spectrum
-from abrnet.signals.lobes import FAINT_SIDEBANDS, Lobe, joined_to
+from abrnet.signals.lobes import CONTAINED, FAINT_SIDEBANDS, SIDELOBE_WIDTH, Lobe, joined_to
 
 LEAST_RATIO = 1.5  # to the floor, for a bin to be part of a signal
 SMOOTH_ENOUGH = 12  # independent values in a mean, so that chance makes no valleys
@@ -18,7 +18,6 @@ LINE_BINS = 5  # a line is no wider, under a Hann window
 NOTCH_BINS = 3  # a narrower dip, such as OFDM's at its centre, is no gap between channels
 VALLEY = 0.1  # of the lower of two peaks, above the floor; a deeper dip between them parts two lobes
 MINOR_SHARE = 0.08  # a lobe this much weaker than its signal, such as a sidelobe, does not widen the band
-CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 MOST_SIDEBANDS = 8  # times the core, by which sidebands widen the main lobe
 STEADY_FRAMES = 32  # fewer cannot tell sidebands from clicks
 MAIN_LOBE = 0.9  # of that power lies within about the symbol rate
@@ -33,6 +32,7 @@ PEDESTAL_BINS = 40  # fewer cannot show that
 CENTRED = 0.02  # of a lobe's width; a carrier so near its middle stands between its own sidebands
 SKIRT_SNR = 10  # at its peak; a weaker signal's skirts lie under the noise
 SKIRT_FROM = 0.5  # bandwidths from the centre
+CHANNEL_RISE = 4  # times; a channel stands so far above the gap before it, and its top ripples by less
 # No keying is harsher than rectangular pulses, whose sidelobes stay under power * symbol rate / (pi * distance)^2.
 HARSHEST = 2 / np.pi**2  # twice that, since the rate is known only roughly
 
@@ -86,7 +86,9 @@ def joined(first: Band, second: Band) -> Band:
     shift = first.centre + wrap(second.centre - first.centre) - second.centre
     low, high = min(first.low, second.low + shift), max(first.high, second.high + shift)
     power, peak = first.power + second.power, max(first.peak, second.peak)
-    return Band(low, high, power, first.noise, peak, high - low, first.carrier, skirt=first.skirt)
+    band = Band(low, high, power, first.noise, peak, high - low, first.carrier, skirt=first.skirt)
+    band.comb_size = first.comb_size
+    return band
 
 
 def _span(frames: float, bins: int) -> int:
@@ -128,6 +130,16 @@ def _cuts(levels: Spectrum) -> list[int]:
     return cuts
 
 
+def _next_channel(levels: Spectrum, bins: int, noise: float) -> int:
+    """The valley before the first hump that stays level for so many bins. Sidelobes are narrower, and skirts fall."""
+    has_risen = levels > CHANNEL_RISE * np.maximum(np.minimum.accumulate(levels), noise / 2)
+    if bins < LINE_BINS or np.count_nonzero(has_risen) < bins:
+        return len(levels)
+    lowest = ndimage.minimum_filter1d(levels * has_risen, bins, mode="constant")
+    is_level = CHANNEL_RISE * lowest > ndimage.maximum_filter1d(levels, bins)
+    return int(levels[: is_level.argmax()].argmin()) if is_level.any() else len(levels)
+
+
 def _skirt(excess: Spectrum, centre: float, band: Band, size: int) -> Skirt | None:
     """Only what shows on both sides alike, and is no more than keying can make. The rest is a neighbour."""
     steps = np.arange(int(SKIRT_FROM * band.width * size) + 1, int(min(centre, len(excess) - centre)))
@@ -136,6 +148,7 @@ def _skirt(excess: Spectrum, centre: float, band: Band, size: int) -> Skirt | No
     distances = steps / size
     both = np.minimum(excess[(centre + steps).astype(int)], excess[(centre - steps).astype(int)])
     squares = (np.sin(np.pi * distances) / np.pi) ** 2
+    both[_next_channel(both, int(SIDELOBE_WIDTH * band.main_lobe * size), band.noise) :] = 0
     too_high = both * squares > HARSHEST * band.power * band.main_lobe
     if too_high.any():
         both[max(int(too_high.argmax() - band.width * size / 4), 0) :] = 0

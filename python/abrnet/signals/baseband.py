@@ -22,7 +22,8 @@ WIDEST_CUTOFF = 0.4  # of a decimated rate, beyond which the filter would let al
 MOST_AT_ONCE = 16  # a higher factor is left to the polyphase decimator, which then costs less than long transforms
 QUIET_SYMBOLS = 32  # before and after a burst, which covers the uncertainty of its edges
 MOST_PIECE = 2**21  # samples of payload, or 16 MB
-# Converted at once: samples of the stream, and at the least of the extract. Larger copies would fragment the heap.
+STREAMED_PIECE = 2**17  # likewise, of what is no burst. Larger ones, second after second, would fragment the heap
+# Converted at once: samples of the stream, and at the least of the extract.
 CHUNK, LEAST_CHUNK = 2**17, 2**13
 # Bandwidths by which a signal moves before a new piece follows it: at first, when the move may be only the scatter of
 # the measurement, and once it is known to drift.
@@ -88,13 +89,13 @@ class Baseband:
             if has_moved:
                 self._is_provisional = False
             if self._held and (has_moved or self._stop - self._start == self._longest):
-                pieces.append(self._piece(channel, False))
+                pieces += self._send(channel, False)
             if has_moved:
                 centre = wrap(channel.centre + channel.drift)
                 self._turn = (self._turn + (centre - self._centre) * self._stop) % 1  # so that the phase runs on
                 self._centre, self._drift, self._least_move = centre, track.drift, LATER_MOVE
             self._convert(min(end, self._start + self._longest, self._stop + self._chunk), margin)
-        return pieces if track.is_open else [*pieces, self._piece(channel, True)]
+        return pieces if track.is_open else pieces + self._send(channel, True)
 
     def _has_moved(self, channel: Channel) -> bool:
         """The looks and the track must agree, since speech and data move each of them alone."""
@@ -125,7 +126,8 @@ class Baseband:
         self._held.append(samples)
         self._stop = stop
 
-    def _piece(self, channel: Channel, is_last: bool) -> Piece:
+    def _send(self, channel: Channel, is_last: bool) -> list[Piece]:
+        """All that is held: a whole burst in one piece, and anything else in small ones."""
         if self._is_provisional and (error := channel.centre - self._centre):
             # The first look may have seen only a preamble, or one tone. The later ones know better.
             start = self._start
@@ -134,7 +136,14 @@ class Baseband:
                 start += len(part) * self._factor
             self._centre = channel.centre
         self._is_provisional = False
-        samples = self._held[0] if len(self._held) == 1 else np.concatenate(self._held)
-        piece = Piece(samples, self._start, self._stop, self._centre, self._factor, is_last)
-        self._start, self._held = self._stop, []
-        return piece
+        if not is_last:
+            self._longest = min(self._longest, STREAMED_PIECE * self._factor)
+        pieces = []
+        while self._held:
+            lengths = np.cumsum([len(part) * self._factor for part in self._held])
+            count = max(int(lengths.searchsorted(self._longest, "right")), 1)
+            parts, self._held = self._held[:count], self._held[count:]
+            start, self._start = self._start, self._start + int(lengths[count - 1])
+            samples = np.concatenate(parts) if count > 1 else parts[0]
+            pieces.append(Piece(samples, start, self._start, self._centre, self._factor, is_last and not self._held))
+        return pieces

@@ -12,6 +12,8 @@ from abrnet.signals.floor import Spectrum
 
 GUARD = 0.1  # of a band's width on each side, in which lies the last 2% of its power
 MOST_SHADOWS = 32
+MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which may go on beneath it
+FOREIGN = 3  # times a signal's power; when a carrier or one tone gives way to data, the power changes by less
 DROWNED = 0.01  # of another signal's power; a signal with less is lost under it, and cannot account for it
 
 
@@ -32,8 +34,21 @@ class Box:
         """Between the edges of the two bands; negative where they overlap."""
         return abs(wrap(band.centre - self.band.centre)) - (band.width + self.band.width) / 2
 
+    def repeats(self, other: "Box") -> bool:
+        """Whether it is the same outline, as a seed on the skirt of a signal gives."""
+        band, is_coeval = self.band, (self.start, self.stop) == (other.start, other.stop)
+        return is_coeval and abs(band.low - other.band.low) + abs(band.high - other.band.high) < GUARD * band.width
+
     def drowns(self, band: Band) -> bool:
         return band.power < DROWNED * self.band.power and self.gap_to(band) < self.band.width / 2
+
+    def spans(self, band: Band) -> bool:
+        """Whether it lies right over a band that is far narrower."""
+        return self.band.width > MUCH_WIDER * band.width and self.gap_to(band) < -band.width / 2
+
+    def masks(self, band: Band) -> bool:
+        """Whether it lies over a narrow signal, and is too strong to be that one's own modulation."""
+        return self.band.power > FOREIGN * band.power and self.spans(band)
 
     @property
     def casts_shadows(self) -> bool:

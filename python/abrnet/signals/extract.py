@@ -100,7 +100,8 @@ class Extractor:
             return (middle - (high - low) / 2) * factor, (middle + (high - low) / 2) * factor
 
         others = [other for other in neighbours if other.shares_time(start, stop)]
-        across = [o.band for o in others if o.band.width < band.width / 8 and o.gap_to(band) < 0.3 * band.width]
+        heard = (other for other in others if other.stop > start)
+        across = [o.band for o in heard if o.band.width < band.width / 8 and o.gap_to(band) < 0.3 * band.width]
         notches = (*tracker.search.ignore, *((other.low, other.high) for other in across))
         below, above = track.room(others)
         if named := tracker.search.named:

@@ -140,6 +140,12 @@ class Floor:
         """Of the noise in the whole stream."""
         return float(self.cells.mean())
 
+    @cached_property
+    def least(self) -> float:
+        """The lowest density of the noise, or 0 where a signal is so strong that the floor is only its leakage."""
+        least = float(self.cells.min())
+        return least * bool(least > 2 * DYNAMIC_RANGE * self.level.max())
+
     def succeed(self, before: Self, is_overdriven: bool, longest_hold: int) -> None:
         """A signal that overdrives the receiver, or turns its gain down, lowers the noise only while it lasts.
 

@@ -9,9 +9,9 @@ import numpy as np
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.bands import MINOR_SHARE, Band
 from abrnet.signals.box import DROWNED, Box
-from abrnet.signals.floor import Spectrum
+from abrnet.signals.coupling import BINS_APART, BINS_CLEAR, Coupling, powers_in
 from abrnet.signals.hits import SKIRT_MARGIN
-from abrnet.signals.lobes import TOUCHING
+from abrnet.signals.lobes import SIDELOBE_WIDTH, TOUCHING
 from abrnet.signals.outline import BACKGROUND, KEYED
 from abrnet.signals.passband import OUTWEIGHS
 from abrnet.signals.plan import Plan
@@ -37,13 +37,8 @@ FAINTEST_TOOTH = 0.001  # of a comb's power; its outer teeth are everywhere in t
 SAME_POWER = 1.6  # times; one transmitter's power differs by less as it sweeps
 SWEPT_WIDTHS = 8  # times; the boxes of one sweep differ by less in width
 CLICK_SYMBOLS = 24  # of the signal that makes them; clicks that are so close together are seen as one
-MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
 SIGMAS = 4.5  # chance passes this once in 150,000 pairs
 SIGMAS_TOGETHER = 2.3  # for boxes that start and stop together, which are likely one already
-IN_STEP = 0.4  # rank correlation of changes in power; a sidelobe under a neighbour ties the two by less
-IN_TURN = -0.13  # the same for the tones of FSK; nothing else makes it negative
-SLOWLY_IN_TURN = -0.6  # correlation of the powers themselves, for tones that change only now and then
-LEAST_TURNS = 3  # fewer are a call and its answer
 
 AnyBox = TypeVar("AnyBox", bound=Box)
 
@@ -58,15 +53,10 @@ def _stop(box: Box, now: int) -> int:
     return now if box.is_open else box.stop
 
 
-def _ranks(values: Spectrum) -> Spectrum:
-    ranks = np.empty(len(values))
-    ranks[values.argsort()] = np.arange(len(values))
-    return ranks
-
-
-def _correlation(first: Spectrum, second: Spectrum) -> float:
-    first, second = first - first.sum() / len(first), second - second.sum() / len(second)
-    return float(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-300))
+def _lies_between(band: Band, one: Band, other: Band) -> bool:
+    """Whether its centre does. A piece of either, from another time, does not."""
+    near, far = wrap(band.centre - one.centre), wrap(other.centre - one.centre)
+    return bool(near * far > 0 and one.width / 2 < abs(near) < abs(far) - other.width / 2)
 
 
 def _is_copy(main: Band, other: Band, is_clipped: bool) -> bool:
@@ -90,6 +80,74 @@ def _is_in_skirt(main: Band, other: Band) -> bool:
     return bool(other.power < SKIRT_MARGIN * density * max(other.width, GATHERED * main.main_lobe))
 
 
+class _Pair:
+    """How a weaker box lies to a stronger one. `slack` is the samples by which their edges are uncertain."""
+
+    def __init__(self, stronger: Box, weaker: Box, now: int, slack: int) -> None:
+        self.stronger, self.weaker, self.slack = stronger, weaker, slack
+        self.main, self.other = main, other = stronger.band, weaker.band
+        self.narrow, self.wide = (main, other) if main.width < other.width else (other, main)
+        self.share, self.gap = other.power / main.power, stronger.gap_to(other)
+        # A narrow artefact has a longer hang time than its signal, and so is still open when that has ended.
+        stronger_stop, weaker_stop = _stop(stronger, now), _stop(weaker, now) if stronger.is_open else weaker.stop
+        self.start = max(stronger.start, weaker.start)
+        self.shared = min(stronger_stop, weaker_stop) - self.start
+        self.is_within = self.shared + slack >= WITHIN * (weaker_stop - weaker.start)
+        self.is_around = self.shared + slack >= WITHIN * (stronger_stop - stronger.start)
+        apart = max(abs(stronger.start - weaker.start), abs(stronger.stop - weaker.stop))
+        self.has_same_edges = apart <= slack + TOGETHER * self.shared
+        self.is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
+
+    @property
+    def is_together(self) -> bool:
+        """All that was on before the stream began only seems to start together."""
+        return self.has_same_edges and self.stronger.start > 0
+
+    def is_one_sweep(self) -> bool:
+        """A slow sweep leaves one box as it enters the next."""
+        follows_on = abs(self.shared) <= 2 * self.slack and self.gap < TOUCHING * self.wide.width
+        return follows_on and self.share * SAME_POWER > 1 and self.wide.width < SWEPT_WIDTHS * self.narrow.width
+
+    def is_in_glare(self) -> bool:
+        other = self.other
+        is_carrier = other.is_line and not other.comb_size
+        return self.share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not is_carrier
+
+    def is_sidelobe(self) -> bool:
+        """What is as wide as the signal is the next channel, unless the two were seen to start together."""
+        main, other = self.main, self.other
+        is_on_skirt = self.gap < ON_SKIRT * main.width and other.peak < SKIRT_LEVEL * main.peak and not other.is_line
+        may_be_own = self.is_together or other.width < SIDELOBE_WIDTH * main.width
+        return self.is_minor and is_on_skirt and self.has_same_edges and may_be_own
+
+    def is_splash(self) -> bool:
+        main, other = self.main, self.other
+        is_brief = self.is_within and not self.is_around and self.shared * other.width < SPLASH_SYMBOLS
+        return is_brief and self.gap < 2 * ON_SKIRT * main.width and other.width < main.width
+
+    def is_receivers_copy(self, is_clipped: bool) -> bool:
+        other = self.other
+        if not self.is_within or self.share >= (HARMONIC_SHARE if is_clipped else IMAGE_SHARE):
+            return False
+        may_be_copy = is_clipped or self.is_around or other.power < PLAIN_SNR * other.noise * other.width
+        return self.is_together or (may_be_copy and _is_copy(self.main, other, is_clipped))
+
+    def kin_in_one_band(self) -> Kin | None:
+        narrow, wide = self.narrow, self.wide
+        if self.main.width > BACKGROUND > ALIKE * self.other.width and self.share > OUTWEIGHS:
+            return None  # the wide outline has taken in the signal
+        is_alike, is_coeval = wide.width < ALIKE * narrow.width, self.is_within and self.is_around
+        is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
+        is_centred &= wide.width < BACKGROUND or bool(narrow.carrier)
+        if self.stronger.is_joined and wide is self.main and self.is_within and self.share > MINOR_SHARE:
+            return Kin.ARTEFACT  # a piece of one of its tones
+        if is_alike and not is_coeval:
+            return Kin.SAME if self.is_within or self.share > MINOR_SHARE else None
+        if is_alike or (is_centred and self.is_within):
+            return Kin.ARTEFACT if self.is_minor else Kin.PART
+        return Kin.ARTEFACT if is_coeval else None
+
+
 class Kinship:
     def __init__(self, spectrograms: Mapping[int, Spectrogram], plan: Plan) -> None:
         self._spectrograms, self._plan = spectrograms, plan
@@ -100,66 +158,37 @@ class Kinship:
 
     def relatives(self, box: Box, others: Sequence[AnyBox], now: int, is_clipped: bool) -> Iterator[tuple[AnyBox, Kin]]:
         """Each of the others that is kin to the box, from the nearest on."""
-        passed = set()  # the sides on which a comparable signal lies nearer
+        passed: list[Box] = []  # those nearer that are no sidelobes of the box
         for other in sorted(others, key=lambda other: abs(wrap(other.band.centre - box.band.centre))):
             stronger, weaker = (other, box) if other.band.power >= box.band.power else (box, other)
-            side = wrap(other.band.centre - box.band.centre) > 0
-            if kin := self._of(stronger, weaker, now, is_clipped, side not in passed):
+            pair = _Pair(stronger, weaker, now, max(self.slack(box.band), self.slack(other.band)))
+            is_next = not any(_lies_between(nearer.band, box.band, other.band) for nearer in passed)
+            if kin := self._of(pair, is_clipped, is_next):
                 yield other, kin
-            if weaker.band.power > MINOR_SHARE * stronger.band.power:
-                passed.add(side)
+            if other.band.power > MINOR_SHARE * box.band.power:
+                passed.append(other)
 
-    def _of(self, stronger: Box, weaker: Box, now: int, is_clipped: bool, is_next: bool) -> Kin | None:
+    def _of(self, pair: _Pair, is_clipped: bool, is_next: bool) -> Kin | None:
         """What the weaker box is to the stronger. `is_next` says that no other signal lies between them."""
-        main, other = stronger.band, weaker.band
-        # A narrow artefact has a longer hang time than its signal, and so is still open when that has ended.
-        weaker_stop = _stop(weaker, now) if stronger.is_open else weaker.stop
-        start, stop = max(stronger.start, weaker.start), min(_stop(stronger, now), weaker_stop)
-        narrow, wide = (main, other) if main.width < other.width else (other, main)
-        slack, share, gap = self.slack(narrow), other.power / main.power, stronger.gap_to(other)
-        is_within = stop - start + slack >= WITHIN * (weaker_stop - weaker.start)
-        is_around = stop - start + slack >= WITHIN * (_stop(stronger, now) - stronger.start)
-        if not (is_within or is_around):
-            # A slow sweep leaves one box as it enters the next.
-            sweeps_on = abs(stop - start) <= 2 * slack and gap < TOUCHING * wide.width and share * SAME_POWER > 1
-            return Kin.PART if sweeps_on and wide.width < SWEPT_WIDTHS * narrow.width else None
-        is_carrier = other.is_line and not other.comb_size
-        is_in_glare = share < DROWNED and other.power < GLARE_SNR * other.noise * other.width and not is_carrier
-        if share < DROWNED and not is_within:
-            return Kin.ARTEFACT if is_in_glare and is_clipped else None  # so faint a harmonic cannot be timed
-        if is_within and (
-            is_in_glare or _is_in_skirt(main, other) or (share < MINOR_SHARE and self._is_click(stronger, weaker))
-        ):
+        main, other, is_comparable = pair.main, pair.other, pair.share > MINOR_SHARE
+        if not (pair.is_within or pair.is_around):
+            return Kin.PART if pair.is_one_sweep() else None
+        if pair.share < DROWNED and not pair.is_within:
+            return Kin.ARTEFACT if pair.is_in_glare() and is_clipped else None  # so faint a harmonic cannot be timed
+        if pair.is_within and (pair.is_in_glare() or _is_in_skirt(main, other)):
             return Kin.ARTEFACT
-        is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
-        if gap < -narrow.width / 2:
-            if main.width > BACKGROUND > ALIKE * other.width and share > OUTWEIGHS:
-                return None  # the wide outline has taken in the signal
-            is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
-            is_centred &= wide.width < BACKGROUND or bool(narrow.carrier)
-            if wide.width < ALIKE * narrow.width and not (is_within and is_around):
-                return Kin.SAME if is_within or share > MINOR_SHARE else None
-            if wide.width < ALIKE * narrow.width or (is_centred and is_within):
-                return Kin.ARTEFACT if is_minor else Kin.PART
-            return Kin.ARTEFACT if is_within and is_around else None
-        is_on_skirt = gap < ON_SKIRT * main.width and other.peak < SKIRT_LEVEL * main.peak and not other.is_line
-        apart = max(abs(stronger.start - weaker.start), abs(stronger.stop - weaker.stop))
-        is_together = apart <= slack + TOGETHER * (stop - start)
-        is_splash = is_within and gap < 2 * ON_SKIRT * main.width and (stop - start) * other.width < SPLASH_SYMBOLS
-        if (is_minor and is_on_skirt and is_together) or (is_splash and other.width < main.width and not is_around):
+        if pair.is_within and not is_comparable and self._is_click(pair.stronger, pair.weaker):
             return Kin.ARTEFACT
-        is_together &= stronger.start > 0  # all that was on before the stream began seems to start together
-        if is_together and gap < LOBE_GAP * wide.width and share > MINOR_SHARE:
+        if pair.gap < -pair.narrow.width / 2:
+            return pair.kin_in_one_band()
+        if pair.is_sidelobe() or pair.is_splash():
+            return Kin.ARTEFACT
+        if is_comparable and pair.is_together and pair.gap < LOBE_GAP * pair.wide.width:
             return Kin.PART
-        is_faint = share < (HARMONIC_SHARE if is_clipped else IMAGE_SHARE)
-        may_be_copy = is_clipped or is_around or other.power < PLAIN_SNR * other.noise * other.width
-        if is_within and is_faint and (is_together or (may_be_copy and _is_copy(main, other, is_clipped))):
+        if pair.is_receivers_copy(is_clipped):
             return Kin.ARTEFACT
-        if share > MINOR_SHARE and not (is_next and gap < FURTHEST_TONE * (main.width + other.width)):
-            return None
-        if share <= MINOR_SHARE and not is_within:
-            return None
-        return self._by_power(main, other, start, stop, SIGMAS_TOGETHER if is_together else SIGMAS, is_within, is_minor)
+        may_be_tone = is_comparable and is_next and pair.gap < FURTHEST_TONE * (main.width + other.width)
+        return self._by_coupling(pair, is_next) if may_be_tone or (pair.is_within and not is_comparable) else None
 
     def _is_click(self, stronger: Box, weaker: Box) -> bool:
         """Whether the weaker box is short and wide, and lies at an edge of the stronger's keying."""
@@ -171,31 +200,17 @@ class Kinship:
         power = spectrogram.read(*frames, *spectrogram.bins(main.low, main.high)).sum(axis=1)
         return len(power) > 1 and power.min() < KEYED * power.max()
 
-    def _by_power(
-        self, main: Band, other: Band, start: int, stop: int, sigmas: float, is_within: bool, is_minor: bool
-    ) -> Kin | None:
-        """The tones of FSK take turns, and sidebands and artefacts rise and fall with their signal."""
-        distance = abs(wrap(main.centre - other.centre))
-        # Frames just long enough to keep the two apart.
-        spectrogram = self._spectrograms[self._plan.size_for(distance - (main.width + other.width) / 4, 3)]
-        first, last = spectrogram.held(start, stop)
-        first = max(first, last - MOST_FRAMES)
-        if last - first < LEAST_FRAMES:
+    def _by_coupling(self, pair: _Pair, is_next: bool) -> Kin | None:
+        main, other = pair.main, pair.other
+        heard = pair.start, min(pair.start + pair.shared, max(pair.stronger.stop, pair.weaker.stop))
+        bins = BINS_APART if is_next else BINS_CLEAR
+        if not (powers := powers_in(self._spectrograms, self._plan, (main, other), heard, bins)):
             return None
-        powers = []
-        for band in main, other:
-            low, high = spectrogram.bins(band.centre - band.width / 4, band.centre + band.width / 4)
-            powers.append((spectrogram.read(first, last, low, high) @ np.ones(high - low, np.float32)).astype(float))
-        # By ranks, so that one click across the whole band does not tie everything in it.
-        changes = _correlation(*(_ranks(power[1:] - power[:-1]) for power in powers))
-        by_chance = sigmas / (last - first) ** 0.5
-        if other.power > MINOR_SHARE * main.power:
-            if changes < min(IN_TURN, -by_chance):
-                return Kin.PART
-            if _correlation(*powers) < min(SLOWLY_IN_TURN, -0.7 * by_chance):
-                return Kin.PART if np.count_nonzero(np.diff(powers[0] > powers[1])) >= LEAST_TURNS else None
-        if changes > max(IN_STEP, by_chance) and is_within:
-            if distance < NEAR * (main.width + other.width) and not is_minor:
-                return Kin.PART
-            return Kin.ARTEFACT if other.power < HARMONIC_SHARE * main.power else None
-        return None
+        coupling = Coupling(powers, SIGMAS_TOGETHER if pair.is_together else SIGMAS)
+        if pair.share > MINOR_SHARE and coupling.is_in_turn:
+            return Kin.PART
+        if not (coupling.is_in_step and pair.is_within):
+            return None
+        if abs(wrap(main.centre - other.centre)) < NEAR * (main.width + other.width) and not pair.is_minor:
+            return Kin.PART
+        return Kin.ARTEFACT if pair.share < HARMONIC_SHARE else None

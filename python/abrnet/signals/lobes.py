@@ -12,8 +12,11 @@ LINE_SHARE = 0.85  # with more than this in one tone, and little beside it, the 
 FAINT_SIDEBANDS = 0.002  # of a line's power; with less beside it, the line is bare
 TOUCHING = 0.1  # of the narrower lobe's width; channels that are meant to be apart leave a wider gap
 SUBORDINATE = 0.08  # of a signal's power; a lobe with less, as narrow as a sidelobe, may lie further off
+SIDELOBE_WIDTH = 0.75  # of its signal's, at the most; those of rectangular pulses have half
 LINE_TWINS, HUMP_TWINS = 1.25, 2.0  # the most by which the powers of two sidebands differ
 SIDEBAND_SHARE = 0.4  # of a carrier's power, at the most, is in each sideband of AM
+HORN_LEAN, HORN_SHARE = 0.2, 0.25  # the least of each; a channel's peak is near its middle
+CONTAINED = 0.98  # of a signal's power, leaving its carrier aside, lies within its band
 TOOTH_BINS = 24  # a line's lobe is no wider, leakage and all
 
 
@@ -63,6 +66,18 @@ class Lobe:
     def centre(self) -> float:
         weights = np.maximum(self.excess, 0) ** 2
         return self.start + 0.5 + float(weights @ np.arange(len(weights)) / weights.sum())
+
+    @property
+    def lean(self) -> float:
+        """How far above the middle of its band its peak lies, as a share of that band."""
+        low, high = quantile_edges(self.body, CONTAINED)
+        return (self.centre - self.start - (low + high) / 2) / (high - low)
+
+
+def _are_horns(lower: Lobe, upper: Lobe) -> bool:
+    """Whether they are two tones far apart, and the shelf that the swings from one to the other leave between them."""
+    is_pair = lower.stop == upper.start and HORN_SHARE < lower.power / upper.power < 1 / HORN_SHARE
+    return is_pair and -lower.lean > HORN_LEAN < upper.lean
 
 
 def _twins(lobes: list[Lobe], centre: float) -> list[tuple[Lobe, Lobe]]:
@@ -118,9 +133,11 @@ def _touches(inner: Lobe, outer: Lobe, width: float, power: float) -> bool:
         width, outer.stop - outer.start
     ):
         return False
+    if _are_horns(*sorted([inner, outer], key=lambda lobe: lobe.start)):
+        return True
     gap = max(outer.span[0] - inner.span[1], inner.span[0] - outer.span[1])
     own = outer.span[1] - outer.span[0]
-    if outer.power < SUBORDINATE * power and own < 0.75 * width:
+    if outer.power < SUBORDINATE * power and own < SIDELOBE_WIDTH * width:
         return gap <= 1 + 3 * TOUCHING * width
     return gap <= 1 + TOUCHING * min(width, own)
 

@@ -29,7 +29,6 @@ WIDE_TOP = 0.5 * FLOOR_WIDTH  # and so may one of this width, if it is the top o
 BACKGROUND = 2 * WIDE  # so wide a box, if faint or round a narrow signal, is of sparks or of noise at another gain
 STEADY = 0.8  # of the floor's time; a shorter signal has left quiet from which the floor was taken
 RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
-MUCH_WIDER = 4  # times; such a signal passes over a narrow one, which goes on beneath it
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
 CLICK_RATIO = 3  # times the usual frame's level
@@ -56,10 +55,11 @@ class Outliner:
     plan: Plan
     search: Search
 
-    def hang(self, band: Band) -> int:
+    def hang(self, band: Band, length: int = 0) -> int:
+        """`length` is the transmission's so far."""
         if self.search.hang is not None:
             return self.search.hang
-        return max(self.plan.hang(band.symbol_rate, band.width), DC_CROSSING * band.holds_dc)
+        return max(self.plan.hang(band.symbol_rate, band.width, length), DC_CROSSING * band.holds_dc)
 
     def outline(self, seed: Seed, floor: Floor, others: Sequence[Box], before: Box | None = None) -> Box | None:
         """`others` are the signals that are known. `before` is the outline so far, if there is one."""
@@ -73,6 +73,7 @@ class Outliner:
         # A sweep or a tone comes back to the seed's few bins only now and then.
         hang = min(max(self.hang(band), self.plan.step // 4), self.plan.step)
         box = before or self.extent(band, hang, seed, others) or Box(band, seed.start, seed.stop, hang)
+        lasted = before.stop - before.start if before else 0  # a first guess may span many bursts
         is_joined, found, size = box.is_joined, None, 0
         for attempt in range(PASSES):
             size = self._size(box, size)
@@ -84,7 +85,7 @@ class Outliner:
             if measured is None:  # the long hang has let in too much quiet
                 box = self.extent(band, self.hang(band) // 8, seed, others) or Box(band, seed.start, seed.stop, hang)
                 continue
-            timed = self.extent(measured, self.hang(measured), seed, others, box)
+            timed = self.extent(measured, self.hang(measured, lasted), seed, others, box)
             if timed is None:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
@@ -105,20 +106,21 @@ class Outliner:
 
     def extent(self, band: Band, hang: int, seed: Seed, others: Sequence[Box], guess: Box | None = None) -> Box | None:
         """The transmission in this band that is on during the seed."""
-        earliest, latest, concurrent = self.tape.start, self.tape.stop, []
+        earliest, latest, concurrent, masks = self.tape.start, self.tape.stop, [], []
         # Until there is a guess, the band is only the seed's, and no signal is known to be much wider than it.
-        widest = MUCH_WIDER * band.width if guess else 1
         for other in others:
             if other.shares_time(seed.start, seed.stop):
                 concurrent.append(other)
-            elif other.gap_to(band) < -band.width / 2 and (other.band.width < widest or _is_carrier_of(other, band)):
+                masks += [other] if guess and other.masks(band) else []
+            elif guess and other.spans(band) and not _is_carrier_of(other, band):
+                masks.append(other)
+            elif other.gap_to(band) < -band.width / 2:
                 if other.start >= seed.stop:
                     latest = min(latest, other.start)
                 else:
                     earliest = max(earliest, other.stop)
-        gate = Gate(
-            self.spectrograms, self.plan, band, holes_in(band, concurrent), guess.stop - guess.start if guess else 0
-        )
+        length = guess.stop - guess.start if guess else 0
+        gate = Gate(self.spectrograms, self.plan, band, holes_in(band, concurrent), masks, length)
         pause, around = max(hang, gate.blur), guess or seed
         reach = 2 * pause if guess else max(2 * pause, min(self.plan.step, FIRST_REACH))
         while True:

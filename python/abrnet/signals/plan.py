@@ -20,6 +20,8 @@ FRAME_SIZES = (64, 256, 1024, 4096, 16384, 65536)
 SHORT_SIZE = 256  # the frames in which every sample is searched
 HANG_SYMBOLS = 48
 SPUR_SHARE, SPUR_HERTZ = 0.003, 3000  # a line with less power than the noise in both of these widths is a spur
+# Seconds: what has lasted so long may pause for so long. DAB falls silent for 1.3 ms in every 96.
+LASTING, LASTING_HANG = 0.05, 0.002
 VOICE_BANDWIDTH, VOICE_HANG = 4000, 0.5  # Hz and seconds: speech and Morse pause for longer than their symbols say
 
 
@@ -62,10 +64,14 @@ class Plan:
         """The shortest frame that gives a band so many bins, or else the longest."""
         return next((size for size in self.sizes if size * width >= bins), self.sizes[-1])
 
-    def hang(self, symbol_rate: float, width: float) -> int:
+    def hang(self, symbol_rate: float, width: float, length: int) -> int:
         """How long a pause may last within one transmission, by default."""
         is_voice = width * self.sample_rate < VOICE_BANDWIDTH
-        return max(int(HANG_SYMBOLS / symbol_rate), is_voice * self.voice_hang)
+        return max(int(HANG_SYMBOLS / symbol_rate), is_voice * self.voice_hang, self.least_hang(length))
+
+    def least_hang(self, length: int) -> int:
+        """By default, for a transmission that has lasted so long."""
+        return int(LASTING_HANG * self.sample_rate) * (length > LASTING * self.sample_rate)
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from abrnet.dsp.spectrum import quantile_edges, wrap
-from abrnet.signals.activity import Gate
-from abrnet.signals.bands import CONTAINED, Band
+from abrnet.signals.activity import ABOVE_MASK, Gate
+from abrnet.signals.bands import Band
 from abrnet.signals.box import Box, covers
 from abrnet.signals.floor import FREQUENCIES, MOST_CELLS, QUIET_RATIO, Floor, Spectrum
 from abrnet.signals.hits import Seed
+from abrnet.signals.lobes import CONTAINED
 from abrnet.signals.outline import WIDE, holes_in
 from abrnet.signals.plan import SHORT_SIZE, Plan
 from abrnet.signals.spectrogram import Spectrogram
@@ -48,6 +49,7 @@ class Track(Box):
     drift: float = 0.0  # by which the band has moved since the start
     _slope: float = 0.0  # of the drift, for each sample
     _refitted: int = 0
+    _stop_before: int = 0  # this step
     _is_still: bool = False
     _gate: Gate | None = None
 
@@ -64,14 +66,22 @@ class Track(Box):
         """As an extract of the latest `length` samples shows it: at their middle, unless the slope is taken out."""
         return self.drift - (self._slope - self.slope) * length / 2
 
-    def follow(self, spectrograms: Mapping[int, Spectrogram], plan: Plan, floor: Floor, others: Sequence[Box]) -> None:
+    def follow(
+        self,
+        spectrograms: Mapping[int, Spectrogram],
+        plan: Plan,
+        floor: Floor,
+        on_air: Sequence[Box],
+        heard: Sequence[Box],
+    ) -> None:
         """Take in the latest step, and close the track if its pause has outlasted the hang time."""
-        band, now = self.band, floor.stop
-        if band.width < WIDE and floor.cells.min() > QUIET_RATIO * band.noise:  # the receiver's gain has come back
+        band, now, self._stop_before = self.band, floor.stop, self.stop
+        if band.width < WIDE and floor.least > QUIET_RATIO * band.noise:  # the receiver's gain has come back
             self.set_band(replace(band, noise=floor.within(band.low, band.high)))
-        holes = holes_in(self.band, others)
-        if holes or self._gate is None:
-            self._gate = Gate(spectrograms, plan, self.band, holes, self.stop - self.start)
+        holes = holes_in(band, on_air)
+        masks = [other for other in heard if other.start > self.stop and other.masks(band)]
+        if holes or masks or self._gate is None:
+            self._gate = Gate(spectrograms, plan, self.band, holes, masks, self.stop - self.start)
         gate = self._gate
         pause = max(self.hang, gate.blur)
         for start, stop in gate.runs(max(self.stop, now - plan.step) - gate.blur, now, self.hang):
@@ -81,7 +91,11 @@ class Track(Box):
             self.stop = max(self.stop, stop)
         else:
             self.is_open = gate.bridges(self.stop, now - gate.size + 1, pause)
-        self._gate = None if holes else gate
+        self._gate = None if holes or masks else gate
+
+    def rewind(self, step_start: int) -> None:
+        """Forget what it heard in this step, which may have been another signal."""
+        self.stop = min(self.stop, self._stop_before or max(self.seed.stop, step_start))
 
     def close(self, end: int) -> None:
         """The stream ends here. A signal that was still on reaches to its end."""
@@ -126,8 +140,9 @@ class Track(Box):
 
     def clearest(self, start: int, stop: int, others: Sequence[Box]) -> tuple[int, int]:
         """The longest stretch of these samples in which no other signal drowns it, or all of them if there is none."""
-        stretches, free = [], start
-        for other in sorted((other for other in others if other.drowns(self.band)), key=lambda other: other.start):
+        stretches, free, band = [], start, self.band
+        louder = [o for o in others if o.drowns(band) or (o.masks(band) and ABOVE_MASK * o.band.peak > band.peak)]
+        for other in sorted(louder, key=lambda other: other.start):
             stretches.append((free, min(other.start, stop)))
             free = max(free, stop if other.is_open else other.stop)
         first, last = max([*stretches, (free, stop)], key=lambda stretch: stretch[1] - stretch[0])
@@ -145,7 +160,7 @@ class Track(Box):
 
     def _noise(self, floor: Floor, near: Sequence[Box]) -> float:
         band = self.band
-        if band.width > WIDE or band.pedestal:
+        if band.width > WIDE or band.pedestal or not floor.least:
             return band.noise
         skirts = (other for other in near if other.band.skirt and other is not self)
         return floor.within(band.low, band.high) + sum(float(other.spill(np.array(band.centre))) for other in skirts)

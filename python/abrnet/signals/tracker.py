@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from abrnet.dsp import Samples
-from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
 from abrnet.signals.bands import MINOR_SHARE, Band, joined
 from abrnet.signals.box import Box, covers
@@ -20,10 +19,11 @@ from abrnet.signals.floor import FLOOR_SAMPLES, Floor
 from abrnet.signals.hits import HitPool, Seed
 from abrnet.signals.intake import CLIPPED_SHARE, Intake
 from abrnet.signals.kinship import Kin, Kinship
-from abrnet.signals.outline import BACKGROUND, BINS_ACROSS, LEAST_FRAMES, WIDE, Outliner
+from abrnet.signals.outline import BINS_ACROSS, LEAST_FRAMES, WIDE, Outliner
 from abrnet.signals.passband import OUTWEIGHS, Passband
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Spectrogram
+from abrnet.signals.spurious import is_click, is_rise_of_floor, is_spur
 from abrnet.signals.tape import Tape
 from abrnet.signals.track import Track
 
@@ -31,20 +31,10 @@ MOST_SIGNALS = 128  # followed at once; past this the weakest are passed over
 MOST_OUTLINES = 1024  # in a step, which bounds its cost
 LEAST_SAMPLES = 128  # fewer have no spectrum to speak of
 WARM_UP = 2**12  # samples before the first search
-LEAST_SYMBOLS = 24  # a shorter signal is a click
 SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second, so that its tones can be joined
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
-LEAST_WIDE_SNR = 2.5  # a smaller rise of the whole floor is the receiver's gain, or a distant spark
-DC_HERTZ, DC_SHARE = 500, 0.001  # what lies within both of a stronger DC spike is that spike's drift
-# An interleaved converter puts spurs at all multiples of a quarter of the rate. They differ by less than this ratio,
-# and a carrier and its I/Q image by more.
-FELLOW_SPURS = 30
 OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floor sinks
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
-
-
-def _is_rise_of_floor(band: Band) -> bool:
-    return band.width > BACKGROUND and band.power < LEAST_WIDE_SNR * band.noise * band.width
 
 
 class Tracker:
@@ -183,14 +173,29 @@ class Tracker:
             (box.band.centre, box.band.width * (not box.band.is_line), box.band.power) for box in self._clutter
         ]
         on_air = [track for track in self.tracks if track.is_open]
-        for track in on_air + self._watched:
-            track.follow(self._spectrograms, self.plan, floor, on_air)
-            if self._is_last:
-                track.close(now)
+        # A wide signal goes first, so that it is known for how long it masks the narrow ones.
+        self._hear(sorted(on_air + self._watched, key=lambda track: -track.band.width), floor)
         # A line may drift out of its few bins while it is still watched.
         for track in on_air + [track for track in self._watched if track.band.is_line]:
             if track.is_open:
                 track.refit(self._spectrograms, self.plan, floor, on_air)
+
+    def _hear(self, tracks: list[Track], floor: Floor) -> None:
+        on_air, lately = (
+            [track for track in self.tracks if track.is_open],
+            floor.stop - self.plan.step,
+        )
+        heard = [
+            track
+            for track in self.tracks + self._watched
+            if (track.is_open or track.stop > lately) and not track.is_muted
+        ]
+        for track in tracks:
+            if self.search.hang is None:
+                track.hang = max(track.hang, self.plan.least_hang(track.stop - track.start))
+            track.follow(self._spectrograms, self.plan, floor, on_air, heard)
+            if self._is_last:
+                track.close(floor.stop)
 
     def _is_still_there(self, clutter: Band) -> bool:
         if clutter.is_line:
@@ -200,28 +205,51 @@ class Tracker:
 
     def _known(self, start: int, itself: Track | None = None) -> list[Box]:
         """The other signals. A watched one that began with this one, or lies across it, may be part of it."""
-        known: list[Box] = [track for track in self.tracks if not (track.is_muted and track.band.width > WIDE)]
+        own = itself.band if itself and itself.is_joined else None
+        known: list[Box] = [
+            track
+            for track in self.tracks
+            if not track.is_muted or not (track.band.width > WIDE or (own and track.gap_to(own) < 0))
+        ]
         for other in self._watched:
             is_apart = abs(other.start - start) > self.plan.step // 4 or not other.is_open
             if itself:
-                is_apart = other.drowns(itself.band) or (is_apart and other.gap_to(itself.band) > 0)
+                is_apart = (
+                    other.drowns(itself.band)
+                    or other.masks(itself.band)
+                    or (is_apart and other.gap_to(itself.band) > 0)
+                )
             if is_apart and other is not itself:
                 known.append(other)
         return known
 
     def _watch(self, seed: Seed, floor: Floor) -> None:
         box = self._outliner.outline(seed, floor, self._known(seed.start))
-        if box is None:
+        if box is None or any(box.repeats(other) for other in self._watched):
             self._hits.spend_around(seed)
             return
         track = self._new_track(box, seed, floor)
-        if _is_rise_of_floor(track.band) or (self._is_spur(track) and track.stop - track.start >= self.plan.step // 2):
+        if is_rise_of_floor(track.band) or (
+            is_spur(track, self.plan) and 2 * (track.stop - track.start) >= self.plan.step
+        ):
             self._hits.spend([track])
             self.tracks.append(track)
             self.dismiss(track)
         else:
             self._watched.append(track)
             self._hits.lend([track])
+            self._unmask(track, floor)
+
+    def _unmask(self, wide: Track, floor: Floor) -> None:
+        """The narrow signals under a new one may have taken it for their own, so they are followed again."""
+        step_start = floor.stop - self.plan.step
+        since = max(wide.start, step_start)
+        if masked := [
+            t for t in self.tracks + self._watched if t.stop > since and wide.masks(t.band) and not t.is_muted
+        ]:
+            for track in masked:
+                track.rewind(step_start)
+            self._hear(masked, floor)
 
     def _is_ripe(self, track: Track) -> bool:
         plan, band = self.plan, track.band
@@ -300,28 +328,13 @@ class Tracker:
                 return other, kin
         return None
 
-    def _is_spur(self, track: Track) -> bool:
-        """A weak line, one of an interleaved converter's, or the drift of the DC spike."""
-        band, plan, floor = track.band, self.plan, track.floor
-        if band.is_line:
-            quarter = round(4 * band.centre) % 4
-            if abs(wrap(band.centre - quarter / 4)) > band.width / 2:
-                return band.power < plan.weakest_line * floor.power
-            fellows = floor.quarter_powers[1:].sum() - floor.quarter_powers[quarter]
-            return not quarter or band.power < floor.power + FELLOW_SPURS * fellows
-        beside_dc = min(DC_SHARE, DC_HERTZ / plan.second) + 1 / plan.sizes[-1]
-        return band.power < floor.dc_power and abs(band.centre) + band.width / 4 < beside_dc
-
     def _is_wanted(self, track: Track) -> bool:
         """False for what a receiver itself makes, and for what the user's settings leave out."""
         band = track.band
-        is_click = not band.is_line and (track.stop - track.start) * band.width < LEAST_SYMBOLS
-        if is_click or self._is_spur(track) or self._is_left_out(band):
+        if is_click(track) or is_spur(track, self.plan) or is_rise_of_floor(band) or self._is_left_out(band):
             return False
         if band.width < WIDE:
             return True
-        if _is_rise_of_floor(band):
-            return False
         inside = sum(t.band.power for t in self.neighbours(track) if t.gap_to(band) < -t.band.width / 2)
         return inside < OUTWEIGHS * band.power
 

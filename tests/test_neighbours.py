@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 from bands import Air, ends, fsk, linear, pulses, swept
 
@@ -32,6 +33,34 @@ def test_a_keyed_signal_between_two_others_does_not_tie_them_together():
 def test_the_tones_of_fsk_with_a_very_high_index_are_one_signal(per_symbol, index, smooth):
     sent = fsk(140 * per_symbol, per_symbol, index, smooth=smooth)
     Air(800_000).add(sent, -0.2, (index + 2) / per_symbol, 22, 110_000).check(["FSK"])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_fm_stations_whose_stereo_pilots_keep_time(seed):
+    count, rng = 600_000, np.random.default_rng(seed)
+    air, pilot = Air(count, 2.4e6), 2 * np.pi * 19 / 2400 * np.arange(count)
+    for channel in (-3, -1, 0, 2, 3):
+        programme = signal.resample(rng.normal(size=count // 200), count) * rng.uniform(0.1, 0.2)
+        air.add(swept(0.031 * (programme + 0.09 * np.sin(pilot))), 0.02 + channel / 12, 0.06, rng.uniform(22, 40))
+    air.check(["FM"])
+
+
+@pytest.mark.parametrize(
+    ("rate", "tone", "deviation"), [(48e3, 400, 1500), (48e3, 1750, 2500), (250e3, 1750, 1500), (1e6, 1000, 3000)]
+)
+def test_fm_of_a_test_tone_is_one_signal(rate, tone, deviation):
+    count = int(rate * 0.6)
+    sent = swept(deviation / rate * np.sin(2 * np.pi * tone / rate * np.arange(count)))
+    Air(count, rate).add(sent, 0.2, 2 * (deviation + tone) / rate, 36).check(["FM"])
+
+
+@pytest.mark.parametrize("seed", [27, 36])
+def test_a_last_pulse_that_falls_between_two_frames_belongs_to_its_message(seed):
+    rng = np.random.default_rng(seed)
+    slots = np.concatenate([[1, bit, bit, 0] for bit in rng.integers(2, size=30)])
+    message, start = np.trim_zeros(slots).repeat(330).astype(complex), int(rng.integers(20_000, 90_000))
+    [found] = Air(220_000, seed=seed).add(message, 0.22, 0.02, 17, start).check(["ASK"])
+    assert found["sample_start"] + found["sample_count"] == pytest.approx(start + len(message), abs=100)
 
 
 @pytest.mark.parametrize("is_narrow_first", [True, False])

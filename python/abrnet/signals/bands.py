@@ -64,6 +64,7 @@ class Band:
     core: float = 1.0  # its width, which for a signal with no carrier is the band's
     is_sweeping: bool = False
     comb_size: int = 0  # if it is a comb, the longest frames in which all of it can be seen
+    last_tooth: float = 0.0  # how far from the centre the lines of a comb may lie: a little past the last that was seen
     skirt: Skirt | None = None
     pedestal: "Band | None" = None  # of noise, on which it stands
     centre: float = field(init=False)
@@ -87,7 +88,7 @@ def joined(first: Band, second: Band) -> Band:
     low, high = min(first.low, second.low + shift), max(first.high, second.high + shift)
     power, peak = first.power + second.power, max(first.peak, second.peak)
     band = Band(low, high, power, first.noise, peak, high - low, first.carrier, skirt=first.skirt)
-    band.comb_size = first.comb_size
+    band.comb_size, band.last_tooth = first.comb_size, first.last_tooth
     return band
 
 
@@ -170,6 +171,7 @@ class MeanSpectrum:
     size: int  # of a frame
     first_bin: int
     dc_power: float  # which was taken out of it
+    second: int  # in samples
     is_keyed: bool = False  # its strongest tone, whose clicks then lie beside it
 
     @property
@@ -204,7 +206,7 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     dc = (size // 2 - first_bin) % size + 0.5, spectrum.dc_power * size
     lobes = [lobe for lobe in lobes if lobe.power > 0]
     group = joined_to(seed, lobes, dc)
-    if comb := comb_through(top, density, floor, size):
+    if comb := comb_through(top, density, floor, size, spectrum.second):
         group += [lobe for lobe in lobes if comb.low < lobe.stop and lobe.start < comb.high and lobe not in group]
     if is_whole:
         group += [lobe for lobe in lobes if near.start < lobe.stop and lobe.start < near.stop and lobe not in group]
@@ -212,6 +214,7 @@ def band_at(spectrum: MeanSpectrum, near: slice, is_whole: bool = False) -> Band
     if comb:
         is_in_view = min(comb.low, len(floor) - comb.high) > MOST_MISSING * comb.spacing or len(floor) == size
         band.comb_size = size if is_in_view else int(UNRESOLVED * size / comb.spacing)
+        band.last_tooth = ((comb.high - comb.low) / 2 + 2 * comb.spacing) / size
     return band
 
 
@@ -241,7 +244,7 @@ def _on_pedestal(spectrum: MeanSpectrum, near: slice, lobe: Lobe, level: float) 
 def _measured(group: list[Lobe], spectrum: MeanSpectrum, excess: Spectrum, smooth: Spectrum) -> Band:
     floor, size, first = spectrum.floor, spectrum.size, spectrum.first_bin
     strongest = max(lobe.body_power for lobe in group)
-    majors = [lobe for lobe in group if lobe.body_power >= MINOR_SHARE * strongest or lobe.power >= strongest]
+    majors = [lobe for lobe in group if lobe.power >= MINOR_SHARE * strongest]
     start, stop = min(lobe.start for lobe in majors), max(lobe.stop for lobe in majors)
     whole = Lobe(excess, start, stop, spectrum.clicks) if len(majors) > 1 else majors[0]
     if whole.power <= 0:

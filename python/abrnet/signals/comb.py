@@ -9,7 +9,7 @@ from abrnet.signals.floor import Spectrum
 SHARPNESS = 8  # times the density two or three bins away, on both sides; a hump of noise is never so sharp
 LEAST_LEVEL = 4  # times the floor
 LEAST_TEETH = 5
-WIDEST_SPACING = 0.008  # of the rate; lines that are further apart are a row of carriers
+WIDEST_SPACING, HIGHEST_TONE = 0.008, 3000  # of the rate, and Hz; lines further apart than both are a row of carriers
 OFF_GRID = 0.35  # bins by which the distance between two teeth may be off
 MOST_MISSING = 4  # teeth in a row, as at a null of the comb's outline
 
@@ -21,7 +21,7 @@ class Comb:
     spacing: float
 
 
-def comb_through(top: int, density: Spectrum, floor: Spectrum, size: int) -> Comb | None:
+def comb_through(top: int, density: Spectrum, floor: Spectrum, size: int, second: int) -> Comb | None:
     """The comb, if any, of which the bin `top` is a tooth."""
     if not 3 <= top < len(density) - 3 or density[top] < SHARPNESS * min(density[top - 3], density[top + 3]):
         return None
@@ -38,6 +38,6 @@ def comb_through(top: int, density: Spectrum, floor: Spectrum, size: int) -> Com
     teeth = np.rint(gaps / spacing)
     breaks = np.flatnonzero((np.abs(gaps - teeth * spacing) > OFF_GRID) | (teeth > MOST_MISSING + 1))
     first, last = breaks[breaks < seed].max(initial=-1) + 1, breaks[breaks >= seed].min(initial=len(gaps))
-    if last - first + 1 < LEAST_TEETH or spacing > WIDEST_SPACING * size:
+    if last - first + 1 < LEAST_TEETH or spacing > max(WIDEST_SPACING, HIGHEST_TONE / second) * size:
         return None
     return Comb(lines[first], lines[last], spacing)

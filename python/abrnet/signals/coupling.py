@@ -15,7 +15,9 @@ MOST_FRAMES, LEAST_FRAMES = 1024, 10  # in a correlation
 BINS_APART, BINS_CLEAR = 3, 8
 SHORTEST_FRAME = 1 / 8  # of a symbol; shorter ones add only noise, and cover fewer symbols
 IN_STEP = 0.4  # rank correlation of changes in power; a sidelobe under a neighbour ties the two by less
-IN_TURN = -0.13  # the same for the tones of FSK; nothing else makes it negative
+COPIED = 0.8  # the same for an image or harmonic, which counts however little the powers vary
+IN_TURN = -0.13  # the same for the tones of FSK
+LEAST_DEPTH = 0.25  # by which a tone's power varies; FM stations vary in time with each other's pilots, but by less
 SLOWLY_IN_TURN = -0.6  # correlation of the powers themselves, for tones that change only now and then
 LEAST_TURNS = 3  # fewer are a call and its answer
 
@@ -31,6 +33,11 @@ def _correlation(first: Spectrum, second: Spectrum) -> float:
     return float(first @ second / np.sqrt((first @ first) * (second @ second) + 1e-300))
 
 
+def _depth(power: Spectrum) -> float:
+    """Its mean deviation, over its mean."""
+    return float(np.abs(power - power.mean()).sum() / (power.sum() + 1e-300))
+
+
 class Coupling:
     """A correlation counts only from `sigmas` times what chance gives."""
 
@@ -41,15 +48,18 @@ class Coupling:
 
     @property
     def is_in_step(self) -> bool:
-        return self._changes > max(IN_STEP, self._by_chance)
+        return self._changes > max(IN_STEP, self._by_chance) and (self._changes > COPIED or self._is_deep())
 
     @property
     def is_in_turn(self) -> bool:
         if self._changes < min(IN_TURN, -self._by_chance):
-            return True
+            return self._is_deep()
         first, second = self._powers
         is_opposed = _correlation(first, second) < min(SLOWLY_IN_TURN, -0.7 * self._by_chance)
         return is_opposed and np.count_nonzero(np.diff(first > second)) >= LEAST_TURNS
+
+    def _is_deep(self) -> bool:
+        return _depth(self._powers[0]) * _depth(self._powers[1]) > LEAST_DEPTH**2
 
 
 def powers_in(

@@ -46,6 +46,7 @@ AnyBox = TypeVar("AnyBox", bound=Box)
 class Kin(Enum):
     PART = auto()  # widens the signal's band
     SAME = auto()  # was outlined twice, once for only part of its time
+    PULSE = auto()  # lengthens it
     ARTEFACT = auto()  # comes from the signal, and is not part of it
 
 
@@ -74,9 +75,12 @@ def _is_in_skirt(main: Band, other: Band) -> bool:
     """Whether a band holds no more than the skirt round it, which a signal that repeats gathers into lines."""
     if main.comb_size and other.power < FAINTEST_TOOTH * main.power:
         return True
-    if main.skirt is None or other.power > DROWNED * main.power:
+    if other.power > DROWNED * main.power:
         return False
-    density = main.skirt.at(np.array(abs(wrap(other.centre - main.centre))))
+    distance = abs(wrap(other.centre - main.centre))
+    if other.is_line and distance < main.last_tooth:
+        return True
+    density = main.skirt.at(np.array(distance)) if main.skirt else 0
     return bool(other.power < SKIRT_MARGIN * density * max(other.width, GATHERED * main.main_lobe))
 
 
@@ -107,6 +111,15 @@ class _Pair:
         """A slow sweep leaves one box as it enters the next."""
         follows_on = abs(self.shared) <= 2 * self.slack and self.gap < TOUCHING * self.wide.width
         return follows_on and self.share * SAME_POWER > 1 and self.wide.width < SWEPT_WIDTHS * self.narrow.width
+
+    def is_outer_pulse(self) -> bool:
+        """A signal's first or last pulse can fall between the long frames in which the rest was timed."""
+        if self.gap > -self.narrow.width / 2 or self.share < MINOR_SHARE:
+            return False
+        pulse, train = sorted([self.stronger, self.weaker], key=lambda box: box.stop - box.start)
+        beyond = max(train.start - pulse.start, pulse.stop - train.stop)
+        is_brief = pulse.band.is_line and 0 < beyond < train.hang / 4 > pulse.stop - pulse.start
+        return is_brief and bool(train.band.carrier)
 
     def is_in_glare(self) -> bool:
         other = self.other
@@ -171,6 +184,8 @@ class Kinship:
     def _of(self, pair: _Pair, is_clipped: bool, is_next: bool) -> Kin | None:
         """What the weaker box is to the stronger. `is_next` says that no other signal lies between them."""
         main, other, is_comparable = pair.main, pair.other, pair.share > MINOR_SHARE
+        if pair.is_outer_pulse():
+            return Kin.PULSE
         if not (pair.is_within or pair.is_around):
             return Kin.PART if pair.is_one_sweep() else None
         if pair.share < DROWNED and not pair.is_within:

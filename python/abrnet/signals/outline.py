@@ -183,7 +183,7 @@ class Outliner:
             near -= size
         bins = np.arange(first_bin, first_bin + count)
         under = noise.take(bins, mode="wrap").astype(np.float64)
-        spectrum = MeanSpectrum(density, under, used, size, first_bin, floor.dc_power)
+        spectrum = MeanSpectrum(density, under, used, size, first_bin, floor.dc_power, self.plan.second)
         self._clear(spectrum, bins / size - 0.5, box, beside)
         inside = slice(max(near, 0), min(near + high - low, count))
         peak = inside.start + int(density[inside].argmax())
@@ -197,7 +197,9 @@ class Outliner:
         if band is None:
             return None
         band.is_sweeping = _is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
-        band.comb_size, turns = band.comb_size or guess.comb_size, round(band.centre)
+        if not band.comb_size:
+            band.comb_size, band.last_tooth = guess.comb_size, guess.last_tooth
+        turns = round(band.centre)
         return replace(band, low=band.low - turns, high=band.high - turns) if turns else band
 
     def _may_have_raised(self, floor: Floor, band: Band, box: Box) -> bool:

@@ -32,6 +32,7 @@ MOST_OUTLINES = 1024  # in a step, which bounds its cost
 LEAST_SAMPLES = 128  # fewer have no spectrum to speak of
 WARM_UP = 2**12  # samples before the first search
 SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second, so that its tones can be joined
+PULSE_GAP = 4  # times its length, within which a pulse has its fellows
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
 OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floor sinks
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
@@ -308,8 +309,10 @@ class Tracker:
                 track.start, track.stop = min(track.start, watched.start), max(track.stop, watched.stop)
                 self._reoutline(track)
                 return
-        else:
+        elif kin is not Kin.PULSE:
             track.cast(watched.band)
+        elif track in self._watched:
+            track.start, track.stop = min(track.start, watched.start), max(track.stop, watched.stop)
         watched.is_muted, watched.is_open = True, False
         self.tracks.append(watched)
 
@@ -318,7 +321,8 @@ class Tracker:
         self._hits.write_off(track)
 
     def _relative(self, track: Track) -> tuple[Track, Kin] | None:
-        others = self.neighbours(track, self._kinship.slack(track.band))
+        pause = min(PULSE_GAP * (track.stop - track.start), self.plan.step) * track.band.is_line
+        others = self.neighbours(track, self._kinship.slack(track.band) + pause)
         others += [t for t in self.tracks if t.is_muted and t.is_open and t.gap_to(track.band) < 0]
         is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * (track.stop - track.start)
         for other, kin in self._kinship.relatives(track, others, self.tape.stop, is_clipped):

@@ -84,7 +84,7 @@ class Transmission:
             is_first = self._seen == track.start
             return unseen > enough and (is_first or unseen * evidence.bandwidth >= LAST_SYMBOLS)
         if self._seen == track.start:
-            return unseen >= evidence.samples or self._is_complete(track.stop - track.start)
+            return unseen >= evidence.samples or self._is_complete(track.length)
         due = evidence.latest.stop + self._tracker.plan.patience if is_strongest else self._next_look
         return (now >= due or bool(self.doubt)) and self._is_complete(track.stop - self._seen)
 
@@ -133,7 +133,7 @@ class Transmission:
     def _may_be_noise(self, look: Look) -> bool:
         """Whether to wait for a longer first look, since a signal that is announced cannot be taken back."""
         track = self.track
-        is_young = track.stop - track.start < LONGEST_DOUBT * self._tracker.plan.memory
+        is_young = track.length < LONGEST_DOUBT * self._tracker.plan.memory
         return track.is_open and is_young and not track.is_passband and look.noise_chance > DOUBTFUL
 
     def _is_the_receivers(self, look: Look) -> bool:

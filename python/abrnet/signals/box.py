@@ -27,6 +27,10 @@ class Box:
     is_joined: bool = False  # of several, so that all in its band is its own
     shadows: list[Band] = field(default_factory=list)  # where its image, harmonics and splatter fall
 
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
     def shares_time(self, start: int, stop: int) -> bool:
         return self.start < stop and (self.is_open or start < self.stop)
 

@@ -116,9 +116,9 @@ class _Pair:
         """A signal's first or last pulse can fall between the long frames in which the rest was timed."""
         if self.gap > -self.narrow.width / 2 or self.share < MINOR_SHARE:
             return False
-        pulse, train = sorted([self.stronger, self.weaker], key=lambda box: box.stop - box.start)
+        pulse, train = sorted([self.stronger, self.weaker], key=lambda box: box.length)
         beyond = max(train.start - pulse.start, pulse.stop - train.stop)
-        is_brief = pulse.band.is_line and 0 < beyond < train.hang / 4 > pulse.stop - pulse.start
+        is_brief = pulse.band.is_line and 0 < beyond < train.hang / 4 > pulse.length
         return is_brief and bool(train.band.carrier)
 
     def is_in_glare(self) -> bool:
@@ -207,7 +207,7 @@ class Kinship:
 
     def _is_click(self, stronger: Box, weaker: Box) -> bool:
         """Whether the weaker box is short and wide, and lies at an edge of the stronger's keying."""
-        main, length = stronger.band, weaker.stop - weaker.start
+        main, length = stronger.band, weaker.length
         if weaker.band.width < 2 * main.main_lobe or length * main.main_lobe > CLICK_SYMBOLS:
             return False
         spectrogram = self._spectrograms[self._plan.sizes[0]]

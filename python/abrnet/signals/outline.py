@@ -73,7 +73,7 @@ class Outliner:
         # A sweep or a tone comes back to the seed's few bins only now and then.
         hang = min(max(self.hang(band), self.plan.step // 4), self.plan.step)
         box = before or self.extent(band, hang, seed, others) or Box(band, seed.start, seed.stop, hang)
-        lasted = before.stop - before.start if before else 0  # a first guess may span many bursts
+        lasted = before.length if before else 0  # a first guess may span many bursts
         is_joined, found, size = box.is_joined, None, 0
         for attempt in range(PASSES):
             size = self._size(box, size)
@@ -89,16 +89,16 @@ class Outliner:
             if timed is None:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
-            settled = moved < SETTLED * (timed.stop - timed.start) and self._size(timed, size, 0.75) == size
+            settled = moved < SETTLED * timed.length and self._size(timed, size, 0.75) == size
             settled &= (
                 measured.width < IN_VIEW * max(SEEN_BINS / size, SEEN_WIDTHS * box.band.width) or size <= SEEN_BINS
             )
             found = box = timed
             if measured.is_sweeping:
-                found.hang = max(found.hang, min(SWEEP_HANG * (found.stop - found.start), 2 * self.plan.step))
+                found.hang = max(found.hang, min(SWEEP_HANG * found.length, 2 * self.plan.step))
                 wider = replace(measured, low=measured.low - measured.width, high=measured.high + measured.width)
                 whole = self.extent(wider, found.hang, seed, others, found) if wider.width < 1 else None
-                if whole and whole.stop - whole.start > (1 + SETTLED) * (found.stop - found.start):
+                if whole and whole.length > (1 + SETTLED) * found.length:
                     box, settled, is_joined = whole, False, False
             if settled:
                 break
@@ -119,7 +119,7 @@ class Outliner:
                     latest = min(latest, other.start)
                 else:
                     earliest = max(earliest, other.stop)
-        length = guess.stop - guess.start if guess else 0
+        length = guess.length if guess else 0
         gate = Gate(self.spectrograms, self.plan, band, holes_in(band, concurrent), masks, length)
         pause, around = max(hang, gate.blur), guess or seed
         reach = 2 * pause if guess else max(2 * pause, min(self.plan.step, FIRST_REACH))
@@ -145,7 +145,7 @@ class Outliner:
             size *= 4
         if band.comb_size:
             size = self.plan.sizes[-1]
-        longest = min((box.stop - box.start) // (LEAST_FRAMES + 1), band.comb_size or size)
+        longest = min(box.length // (LEAST_FRAMES + 1), band.comb_size or size)
         while size > max(longest, self.plan.sizes[0]):
             size //= 4
         return size
@@ -217,7 +217,7 @@ class Outliner:
             skirt, distance = other.band.skirt, other.gap_to(box.band) + other.band.width / 2 - box.band.width
             if other.casts_shadows or (skirt and skirt.reaches(distance, FELT * box.band.noise)):
                 shared = min(other.stop, box.stop) - max(other.start, box.start)
-                floor += other.spill(frequencies) * min(max(shared / (box.stop - box.start), 0), 1)
+                floor += other.spill(frequencies) * min(max(shared / box.length, 0), 1)
         for other in beside:
             place = count / 2 + wrap(other.band.centre - middle) * size
             reach = (0.5 + GUARD) * other.band.width * size + 1.5

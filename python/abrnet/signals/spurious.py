@@ -15,7 +15,7 @@ FELLOW_SPURS = 30
 
 
 def is_click(track: Track) -> bool:
-    return not track.band.is_line and (track.stop - track.start) * track.band.width < LEAST_SYMBOLS
+    return not track.band.is_line and track.length * track.band.width < LEAST_SYMBOLS
 
 
 def is_rise_of_floor(band: Band) -> bool:

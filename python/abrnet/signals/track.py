@@ -55,7 +55,7 @@ class Track(Box):
 
     @property
     def energy(self) -> float:
-        return self.band.power * (self.stop - self.start)
+        return self.band.power * self.length
 
     @property
     def slope(self) -> float:
@@ -81,7 +81,7 @@ class Track(Box):
         holes = holes_in(band, on_air)
         masks = [other for other in heard if other.start > self.stop and other.masks(band)]
         if holes or masks or self._gate is None:
-            self._gate = Gate(spectrograms, plan, self.band, holes, masks, self.stop - self.start)
+            self._gate = Gate(spectrograms, plan, self.band, holes, masks, self.length)
         gate = self._gate
         pause = max(self.hang, gate.blur)
         for start, stop in gate.runs(max(self.stop, now - plan.step) - gate.blur, now, self.hang):

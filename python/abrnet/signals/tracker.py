@@ -33,6 +33,7 @@ LEAST_SAMPLES = 128  # fewer have no spectrum to speak of
 WARM_UP = 2**12  # samples before the first search
 SYMBOLS_TO_DECIDE = 200  # a slow signal is watched for so many, within a second, so that its tones can be joined
 PULSE_GAP = 4  # times its length, within which a pulse has its fellows
+OUTLASTS = 4  # times; the boxes of one sweep differ by less in length
 GROWN = 0.2  # of its length; a signal that has grown by less since it was outlined keeps that outline
 OVERDRIVEN = 0.1  # of the samples at the converter's limit, from which the floor sinks
 CLUTTER_SECONDS = 4  # after which a hump or spur that was called noise gets another look
@@ -139,7 +140,7 @@ class Tracker:
 
     def is_on_a_skirt(self, track: Track) -> bool:
         """Whether, for most of its time, it lies close beside a far stronger signal or hump of noise."""
-        quarter = (track.stop - track.start) // 4
+        quarter = track.length // 4
         others = [
             other.band
             for other in self.tracks + self._watched
@@ -193,7 +194,7 @@ class Tracker:
         ]
         for track in tracks:
             if self.search.hang is None:
-                track.hang = max(track.hang, self.plan.least_hang(track.stop - track.start))
+                track.hang = max(track.hang, self.plan.least_hang(track.length))
             track.follow(self._spectrograms, self.plan, floor, on_air, heard)
             if self._is_last:
                 track.close(floor.stop)
@@ -230,9 +231,7 @@ class Tracker:
             self._hits.spend_around(seed)
             return
         track = self._new_track(box, seed, floor)
-        if is_rise_of_floor(track.band) or (
-            is_spur(track, self.plan) and 2 * (track.stop - track.start) >= self.plan.step
-        ):
+        if is_rise_of_floor(track.band) or (is_spur(track, self.plan) and 2 * track.length >= self.plan.step):
             self._hits.spend([track])
             self.tracks.append(track)
             self.dismiss(track)
@@ -265,17 +264,17 @@ class Tracker:
             return False  # it has left its seed behind
         if track.band.is_sweeping:
             return track.outlined < self.tape.stop
-        return track.stop - track.outlined > GROWN * (track.stop - track.start)
+        return track.stop - track.outlined > GROWN * track.length
 
     def _reoutline(self, track: Track) -> None:
-        band, length = track.band, track.stop - track.start
+        band, length = track.band, track.length
         if box := self._outliner.outline(track.seed, track.floor, self._known(track.start, track), track):
             track.set_band(box.band)
             track.start, track.stop, track.hang, track.is_open = box.start, box.stop, box.hang, box.is_open
             if self._is_last:
                 track.close(self.tape.stop)
         track.outlined = self.tape.stop
-        kept = min(-track.gap_to(band) / band.width, (track.stop - track.start) / length)
+        kept = min(-track.gap_to(band) / band.width, track.length / length)
         if kept < 1 - GROWN:  # what it no longer accounts for is looked at again
             self._hits.take_back(track)
             self._hits.spend(self.tracks)
@@ -290,7 +289,7 @@ class Tracker:
             if kin is Kin.ARTEFACT:
                 is_minor = other.band.power < track.band.power
             else:
-                is_minor = other.stop - other.start < track.stop - track.start
+                is_minor = other.length < track.length
             self._take_in(*((track, other) if is_minor and other in self._watched else (other, track)), kin)
             return False
         self._unwatch(track)
@@ -321,14 +320,18 @@ class Tracker:
         self._hits.write_off(track)
 
     def _relative(self, track: Track) -> tuple[Track, Kin] | None:
-        pause = min(PULSE_GAP * (track.stop - track.start), self.plan.step) * track.band.is_line
+        pause = min(PULSE_GAP * track.length, self.plan.step) * track.band.is_line
         others = self.neighbours(track, self._kinship.slack(track.band) + pause)
         others += [t for t in self.tracks if t.is_muted and t.is_open and t.gap_to(track.band) < 0]
-        is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * (track.stop - track.start)
+        is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * track.length
         for other, kin in self._kinship.relatives(track, others, self.tape.stop, is_clipped):
             # A weaker signal that is already reported stays one of its own, and a new one is judged in its turn.
-            is_judged = other in self._watched and self._is_ripe(other)
-            if kin is not Kin.ARTEFACT or is_judged or other.band.power >= track.band.power:
+            is_watched = other in self._watched
+            if kin is Kin.ARTEFACT:
+                is_taken = (is_watched and self._is_ripe(other)) or other.band.power >= track.band.power
+            else:  # a brief one that is over, and reported, cannot stand for this one
+                is_taken = is_watched or other.is_open or OUTLASTS * other.length > track.length
+            if is_taken:
                 return other, kin
         return None
 

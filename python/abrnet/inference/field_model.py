@@ -112,7 +112,7 @@ class FieldModel:
         return Verdict(label, prediction)
 
     def chance(self, verdict: Verdict, of: Verdict) -> float:
-        """That which one verdict gives to another's likeliest class, together with the class that is like it."""
+        """The probability that one verdict gives to another's likeliest class, and to any that is like it."""
         probabilities = verdict.prediction.probabilities[0]
         return float(self._alike[of.prediction.probabilities.argmax(), : len(probabilities)] @ probabilities)
 

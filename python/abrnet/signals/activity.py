@@ -90,10 +90,8 @@ class Gate:
     def _power(self, first: int, last: int) -> Densities:
         power = self._spectrogram.read(first, last, *self._bins) @ self._weights
         for mask in self._masks:
-            start, stop = (
-                max(edge // self.size - first, 0) for edge in (mask.start - self.blur, mask.stop + self.blur)
-            )
-            power[start:stop] -= ABOVE_MASK * mask.band.peak
+            start, stop = (mask.start - self.blur) // self.size - first, (mask.stop + self.blur) // self.size - first
+            power[max(start, 0) : max(stop, 0)] -= ABOVE_MASK * mask.band.peak
         return power
 
     def _fade_at(self, stop: int) -> int:

@@ -111,7 +111,8 @@ class Outliner:
         for other in others:
             if other.shares_time(seed.start, seed.stop):
                 concurrent.append(other)
-                masks += [other] if guess and other.masks(band) else []
+                if guess and other.masks(band):
+                    masks.append(other)
             elif guess and other.spans(band) and not _is_carrier_of(other, band):
                 masks.append(other)
             elif other.gap_to(band) < -band.width / 2:

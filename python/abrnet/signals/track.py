@@ -95,7 +95,7 @@ class Track(Box):
 
     def rewind(self, step_start: int) -> None:
         """Forget what it heard in this step, which may have been another signal."""
-        self.stop = min(self.stop, self._stop_before or max(self.seed.stop, step_start))
+        self.stop = min(self.stop, max(self._stop_before or max(self.seed.stop, step_start), self.start + 1))
 
     def close(self, end: int) -> None:
         """The stream ends here. A signal that was still on reaches to its end."""

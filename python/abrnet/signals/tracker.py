@@ -183,15 +183,8 @@ class Tracker:
                 track.refit(self._spectrograms, self.plan, floor, on_air)
 
     def _hear(self, tracks: list[Track], floor: Floor) -> None:
-        on_air, lately = (
-            [track for track in self.tracks if track.is_open],
-            floor.stop - self.plan.step,
-        )
-        heard = [
-            track
-            for track in self.tracks + self._watched
-            if (track.is_open or track.stop > lately) and not track.is_muted
-        ]
+        on_air, step = [track for track in self.tracks if track.is_open], (floor.stop - self.plan.step, floor.stop)
+        heard = [track for track in self.tracks + self._watched if track.shares_time(*step) and not track.is_muted]
         for track in tracks:
             if self.search.hang is None:
                 track.hang = max(track.hang, self.plan.least_hang(track.length))
@@ -216,11 +209,8 @@ class Tracker:
         for other in self._watched:
             is_apart = abs(other.start - start) > self.plan.step // 4 or not other.is_open
             if itself:
-                is_apart = (
-                    other.drowns(itself.band)
-                    or other.masks(itself.band)
-                    or (is_apart and other.gap_to(itself.band) > 0)
-                )
+                band = itself.band
+                is_apart = other.drowns(band) or other.masks(band) or (is_apart and other.gap_to(band) > 0)
             if is_apart and other is not itself:
                 known.append(other)
         return known
@@ -243,10 +233,8 @@ class Tracker:
     def _unmask(self, wide: Track, floor: Floor) -> None:
         """The narrow signals under a new one may have taken it for their own, so they are followed again."""
         step_start = floor.stop - self.plan.step
-        since = max(wide.start, step_start)
-        if masked := [
-            t for t in self.tracks + self._watched if t.stop > since and wide.masks(t.band) and not t.is_muted
-        ]:
+        since, others = max(wide.start, step_start), self.tracks + self._watched
+        if masked := [t for t in others if t.stop > since and wide.masks(t.band) and not t.is_muted]:
             for track in masked:
                 track.rewind(step_start)
             self._hear(masked, floor)
@@ -286,10 +274,7 @@ class Tracker:
         """Join a ripe track with its kin. Returns whether it is now followed, as a transmission of its own."""
         if relative := self._relative(track):
             other, kin = relative
-            if kin is Kin.ARTEFACT:
-                is_minor = other.band.power < track.band.power
-            else:
-                is_minor = other.length < track.length
+            is_minor = other.band.power < track.band.power if kin is Kin.ARTEFACT else other.length < track.length
             self._take_in(*((track, other) if is_minor and other in self._watched else (other, track)), kin)
             return False
         self._unwatch(track)
@@ -325,9 +310,8 @@ class Tracker:
         others += [t for t in self.tracks if t.is_muted and t.is_open and t.gap_to(track.band) < 0]
         is_clipped = self.intake.clipped(track.start, track.stop) > CLIPPED_SHARE * track.length
         for other, kin in self._kinship.relatives(track, others, self.tape.stop, is_clipped):
-            # A weaker signal that is already reported stays one of its own, and a new one is judged in its turn.
             is_watched = other in self._watched
-            if kin is Kin.ARTEFACT:
+            if kin is Kin.ARTEFACT:  # a weaker one that is reported stays so, and a new one is judged in its turn
                 is_taken = (is_watched and self._is_ripe(other)) or other.band.power >= track.band.power
             else:  # a brief one that is over, and reported, cannot stand for this one
                 is_taken = is_watched or other.is_open or OUTLASTS * other.length > track.length

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from bands import Air, ends, fsk, linear, pulses, swept
+from bands import Air, ends, fsk, linear, lora, pulses, swept
 
 
 @pytest.mark.parametrize("levels_db", [(36, 22), (38, 17), (21, 35, 22), (20, 0, 37, 0, 21), (19, 33, 20, 29)])
@@ -61,6 +61,24 @@ def test_a_last_pulse_that_falls_between_two_frames_belongs_to_its_message(seed)
     message, start = np.trim_zeros(slots).repeat(330).astype(complex), int(rng.integers(20_000, 90_000))
     [found] = Air(220_000, seed=seed).add(message, 0.22, 0.02, 17, start).check(["ASK"])
     assert found["sample_start"] + found["sample_count"] == pytest.approx(start + len(message), abs=100)
+
+
+@pytest.mark.parametrize(
+    ("spreading", "start"), [(9, 65_152), (10, 63_600), (10, 171_900), (12, 116_500), (12, 43_900)]
+)
+def test_slow_chirps_that_keep_time_with_the_frames_are_one_packet(spreading, start):
+    packet = lora(spreading, 0.125)
+    Air(start + len(packet) + 100_000).add(packet, -0.2, 0.125, 25, start).check(["CHIRP"])
+
+
+@pytest.mark.parametrize(("echo", "delay"), [(0.35, 11), (0.6, 40)])
+def test_television_with_an_echo_is_one_signal(echo, delay):
+    carriers = np.zeros((150, 2048), complex)
+    carriers[:, 300:1748] = 1j ** np.random.default_rng(0).integers(4, size=(150, 1448))
+    symbols = np.fft.ifft(np.fft.ifftshift(carriers, axes=1))
+    sent = np.hstack([symbols[:, -256:], symbols]).ravel()
+    [found] = Air(len(sent), 10e6).add(sent + echo * np.roll(sent, delay), 0.03, 0.707, 20).check(["OFDM"])
+    assert found["bandwidth"] == pytest.approx(7e6, rel=0.1)
 
 
 @pytest.mark.parametrize("is_narrow_first", [True, False])

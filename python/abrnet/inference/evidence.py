@@ -59,9 +59,14 @@ class Evidence:
 
     def is_contradicted_by(self, look: Look) -> bool:
         """Whether the look is surely of something else. A pause in a voice, which leaves its carrier, is not."""
-        ours, theirs, chance = self.verdict, look.verdict, self._model.chance
-        is_sure = (chance(theirs, theirs) if theirs.family == ours.family else theirs.family_confidence) >= SURE
-        return is_sure and self.is_sure and "CW" not in (ours.label, theirs.label) and chance(theirs, ours) < RULED_OUT
+        ours, theirs = self.verdict, look.verdict
+        if theirs.family == ours.family:  # a preamble can be of a simpler class, so both must be sure of theirs
+            are_sure = min(ours.prediction.confidence[0], theirs.prediction.confidence[0]) >= SURE
+        else:
+            are_sure = self.is_sure and theirs.family_confidence >= SURE
+        return (
+            bool(are_sure) and "CW" not in (ours.label, theirs.label) and self._model.chance(theirs, ours) < RULED_OUT
+        )
 
     def values(self, gain: float, is_whole: bool) -> dict[str, Any]:
         """The measurements of the whole transmission, or else of its latest look, by their keys."""

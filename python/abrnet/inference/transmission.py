@@ -7,6 +7,7 @@ from abrnet.inference.doubts import FEWEST_SYMBOLS
 from abrnet.inference.evidence import SURE, Evidence
 from abrnet.inference.field_model import FieldModel
 from abrnet.inference.look import Look, look_at
+from abrnet.inference.signs import has_long_prefix
 from abrnet.labels import NOISE, UNKNOWN
 from abrnet.recognise.band import measure_band
 from abrnet.signals.baseband import Baseband
@@ -93,6 +94,9 @@ class Transmission:
         is_first, stop = self._seen == track.start, track.stop
         known = min(self.evidence.bandwidth, track.band.width) if self.evidence and not is_first else None
         extract = self.extractor.extract(self._seen, stop, known)
+        if track.is_rippled and self.evidence is None and not has_long_prefix(extract.samples):
+            self._tracker.dismiss(track)  # only a cyclic prefix shows that the humps are one signal
+            return
         band = measure_band(extract)
         width = min(band.width / extract.factor, track.band.width)
         if self.evidence is None and track.is_open and (stop - track.start) * width < FIRST_SYMBOLS:

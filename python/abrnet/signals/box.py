@@ -24,6 +24,8 @@ class Box:
     stop: int  # so far, while it is open
     hang: int  # for how long it may pause
     is_open: bool = True
+    sweep_gap: int = 0  # for how long it may be lost, if it was seen to sweep
+    is_rippled: bool = False  # a passband with humps, which may be weak signals or the work of echoes
     is_joined: bool = False  # of several, so that all in its band is its own
     shadows: list[Band] = field(default_factory=list)  # where its image, harmonics and splatter fall
 

@@ -154,6 +154,8 @@ class _Pair:
         is_centred &= wide.width < BACKGROUND or bool(narrow.carrier)
         if self.stronger.is_joined and wide is self.main and self.is_within and self.share > MINOR_SHARE:
             return Kin.ARTEFACT  # a piece of one of its tones
+        if narrow.is_sweeping and (self.is_within if narrow is self.other else self.is_around) and not is_coeval:
+            return Kin.SAME  # a piece of one sweep
         if is_alike and not is_coeval:
             return Kin.SAME if self.is_within or self.share > MINOR_SHARE else None
         if is_alike or (is_centred and self.is_within):

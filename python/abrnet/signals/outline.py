@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
-from abrnet.signals.bands import STEADY_FRAMES, Band, MeanSpectrum, band_at, wide_band
+from abrnet.signals.bands import MINOR_SHARE, STEADY_FRAMES, Band, MeanSpectrum, band_at, wide_band
 from abrnet.signals.box import DROWNED, GUARD, Box
 from abrnet.signals.floor import FLOOR_WIDTH, Floor, Spectrum, in_cells
 from abrnet.signals.hits import Seed
@@ -35,6 +35,8 @@ CLICK_RATIO = 3  # times the usual frame's level
 SWEPT = 0.3  # of a band; the mean frequency of one sweep moves by two thirds
 SWEEP_HANG = 3  # times its length so far, within which a sweep comes round again
 DC_CROSSING = 384  # samples for which a slow sweep is lost in the notch that takes out the receiver's DC
+EMPTY, MOSTLY = 0.2, 0.55  # of a bin's mean power, and of the frames; noise is so low in a fifth of them
+STAYS_UP = 0.8  # of the mean power is in the usual frame, unless the signal pauses
 LINE_STEP = 3  # times the density three bins away; a lower peak is no carrier
 FELT = 0.1  # of the floor; a skirt that adds less is left out
 
@@ -85,7 +87,7 @@ class Outliner:
             if measured is None:  # the long hang has let in too much quiet
                 box = self.extent(band, self.hang(band) // 8, seed, others) or Box(band, seed.start, seed.stop, hang)
                 continue
-            timed = self.extent(measured, self.hang(measured, lasted), seed, others, box)
+            timed = self.extent(measured, max(self.hang(measured, lasted), box.sweep_gap), seed, others, box)
             if timed is None:
                 break
             moved = abs(timed.start - box.start) + abs(timed.stop - box.stop)
@@ -93,6 +95,7 @@ class Outliner:
             settled &= (
                 measured.width < IN_VIEW * max(SEEN_BINS / size, SEEN_WIDTHS * box.band.width) or size <= SEEN_BINS
             )
+            timed.sweep_gap = box.sweep_gap
             found = box = timed
             if measured.is_sweeping:
                 found.hang = max(found.hang, min(SWEEP_HANG * found.length, 2 * self.plan.step))
@@ -100,6 +103,7 @@ class Outliner:
                 whole = self.extent(wider, found.hang, seed, others, found) if wider.width < 1 else None
                 if whole and whole.length > (1 + SETTLED) * found.length:
                     box, settled, is_joined = whole, False, False
+                    box.sweep_gap = found.sweep_gap or min(found.length // 2, self.plan.step // 8)
             if settled:
                 break
         return found
@@ -174,6 +178,10 @@ class Outliner:
         if not (used := np.count_nonzero(weights)):
             return None
         density, noise = (weights @ frames).astype(np.float64) / used, floor.at(size)
+        if size > self.plan.sizes[0] and _is_swept(frames, density, (low - first_bin) % size, high - low):
+            extra = spectrogram.between(first, last).take(np.arange(first_bin, first_bin + count), axis=1, mode="wrap")
+            weights = weights[1:] * weights[:-1] * (extra.sum(axis=1) < CLICK_RATIO * density.sum())
+            density = (density * used + weights @ extra) / (used + weights.sum())
         if count == size and (first_bin := _opening(density, noise)):
             density = np.roll(density, -first_bin)
         if seed and guess.low < seed.centre < guess.high:
@@ -240,6 +248,16 @@ def _are_clicks(frames: Densities, own_bins: NDArray[np.int64]) -> NDArray[np.bo
     if is_loud.any():
         is_loud &= whole > 2 * frames[:, own_bins] @ whitening[own_bins] / len(own_bins)
     return is_loud
+
+
+def _is_swept(frames: Densities, mean: Spectrum, first: int, count: int) -> bool:
+    """Whether the strongest of these bins is mostly empty while the power stays up, as under repeated sweeps."""
+    if not len(own := mean[first : first + count]):
+        return False
+    power, level = frames[:, first + own.argmax()], own.max()
+    if np.count_nonzero(power < EMPTY * level) <= MOSTLY * len(frames) or np.count_nonzero(power > level) < 2:
+        return False
+    return bool(np.median(frames.sum(axis=1)) > STAYS_UP * mean.sum() and own.sum() > MINOR_SHARE * mean.sum())
 
 
 def _is_sweeping(frames: Densities) -> bool:

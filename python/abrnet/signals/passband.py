@@ -8,7 +8,7 @@ from scipy import ndimage
 from abrnet.dsp.spectrum import power_of, wrap
 from abrnet.signals.bands import CENTRED, Band, wide_band
 from abrnet.signals.box import Box, covers
-from abrnet.signals.floor import DYNAMIC_RANGE, FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor
+from abrnet.signals.floor import DYNAMIC_RANGE, FLOOR_SAMPLES, FREQUENCIES, MOST_CELLS, Floor, Spectrum
 from abrnet.signals.hits import Seed
 from abrnet.signals.outline import Outliner
 
@@ -17,11 +17,17 @@ LONGEST_WAIT = 32  # report intervals between looks at a passband that holds onl
 RAISED = 1 / 3  # of the floor's top; the passband is what stands higher
 FLATTENED = 8  # times the floor; narrower signals are cut off here, to leave the passband's shape
 OUTWEIGHS = 0.5  # of a wide band's power; if narrower signals in it have more, the rest is only their background
+RIPPLE_SKEW = 1.25  # the mean of a ripple over its median; signals in a part of the band make it higher
 LEAST_SEARCHED = 0.8  # of the passband; a user who leaves out more is after something narrower
 LEAST_HEARD = 0.1  # of the floor's samples; a shorter signal cannot have raised it
 # Sidebands of AM are in phase with their carrier, and so move its envelope twice as much as noise of their power does.
 IN_PHASE = 1.4, 2.4
 SLOW_SAMPLES = 16  # what changes more slowly is fading, or a narrow signal's own modulation
+
+
+def _may_be_ripple(ratios: Spectrum) -> bool:
+    """Whether what stands above the floor is low and everywhere, as the ripple that echoes make."""
+    return bool(ratios.mean() < min(FLATTENED, RIPPLE_SKEW * np.median(ratios)))
 
 
 class Passband:
@@ -53,10 +59,11 @@ class Passband:
             return None
         inside = covers(band, FREQUENCIES)
         narrower = float(np.maximum(floor.level - floor.cells, 0)[inside].sum()) / MOST_CELLS
-        if narrower > OUTWEIGHS * band.power:
-            if not self._is_sidebands(band, narrower, floor):
-                return None
-            band.power, band.carrier = band.power + narrower, narrower
+        is_rippled = narrower > OUTWEIGHS * band.power
+        if is_rippled and self._is_sidebands(band, narrower, floor):
+            band.power, band.carrier, is_rippled = band.power + narrower, narrower, False
+        if is_rippled and not _may_be_ripple(floor.level[inside] / floor.cells[inside]):
+            return None
         if outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:
             return None
         noise = before.within(band.low, band.high) if before else min(band.noise, band.peak / FLATTENED)
@@ -64,7 +71,7 @@ class Passband:
         box = outliner.extent(replace(band, noise=noise), outliner.hang(band), seed, [])
         if box is None or box.stop - max(box.start, earliest) < LEAST_HEARD * (now - floor.start):
             return None
-        box.start = max(box.start, earliest)
+        box.start, box.is_rippled = max(box.start, earliest), is_rippled
         return box, seed
 
     def _is_sidebands(self, band: Band, carrier: float, floor: Floor) -> bool:

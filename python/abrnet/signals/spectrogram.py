@@ -64,6 +64,11 @@ class Spectrogram:
             return densities
         return np.hstack([densities, self._ring.read(first, last, slice(low + count - self.size))])
 
+    def between(self, first: int, last: int) -> Densities:
+        """The frames that lie halfway between these. A sweep that keeps time with the frames hides in their tapers."""
+        start = first * self.size + self.size // 2
+        return densities_of(self._tape.read(start, start + (last - first - 1) * self.size).reshape(-1, self.size))
+
     def sample(self, first: int, last: int, most: int) -> tuple[Densities, int]:
         """Up to about `most` evenly spread frames, and how many frames apart they are."""
         stride = max((last - first) // most, 1)

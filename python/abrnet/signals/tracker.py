@@ -99,6 +99,9 @@ class Tracker:
         self._hits.add(self._detector.search(floor, self.search, now, is_last, steady, not has_wide))
         recent = now - self.plan.step - self._detector.lag
         self._hits.spend(track for track in self.tracks if track.is_open or track.stop > recent)
+        for track in self._watched:
+            if track.band.is_sweeping:  # it may have swept on, out of its box
+                self._reoutline(track)
         self._hits.lend(self._watched)
         outlines = 0
         while True:
@@ -199,7 +202,7 @@ class Tracker:
         return bool(gate.runs(now - self.plan.step - gate.blur, now, 0))
 
     def _known(self, start: int, itself: Track | None = None) -> list[Box]:
-        """The other signals. A watched one that began with this one, or lies across it, may be part of it."""
+        """The other signals. A watched one that began with this one, lies across it or sweeps may be part of it."""
         own = itself.band if itself and itself.is_joined else None
         known: list[Box] = [
             track
@@ -211,7 +214,7 @@ class Tracker:
             if itself:
                 band = itself.band
                 is_apart = other.drowns(band) or other.masks(band) or (is_apart and other.gap_to(band) > 0)
-            if is_apart and other is not itself:
+            if is_apart and other is not itself and not other.band.is_sweeping:
                 known.append(other)
         return known
 
@@ -258,6 +261,7 @@ class Tracker:
         band, length = track.band, track.length
         if box := self._outliner.outline(track.seed, track.floor, self._known(track.start, track), track):
             track.set_band(box.band)
+            track.sweep_gap = box.sweep_gap
             track.start, track.stop, track.hang, track.is_open = box.start, box.stop, box.hang, box.is_open
             if self._is_last:
                 track.close(self.tape.stop)

@@ -10,9 +10,10 @@ from abrnet.dsp.spectrum import wrap
 from abrnet.signals.bands import MINOR_SHARE, Band
 from abrnet.signals.box import DROWNED, Box
 from abrnet.signals.coupling import BINS_APART, BINS_CLEAR, Coupling, powers_in
+from abrnet.signals.frames import KEYED
 from abrnet.signals.hits import SKIRT_MARGIN
 from abrnet.signals.lobes import SIDELOBE_WIDTH, TOUCHING
-from abrnet.signals.outline import BACKGROUND, KEYED
+from abrnet.signals.outline import BACKGROUND
 from abrnet.signals.passband import OUTWEIGHS
 from abrnet.signals.plan import Plan
 from abrnet.signals.spectrogram import Spectrogram

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abrnet.dsp.spectrum import wrap
 from abrnet.signals.activity import Gate
-from abrnet.signals.bands import MINOR_SHARE, STEADY_FRAMES, Band, MeanSpectrum, band_at, wide_band
+from abrnet.signals.bands import STEADY_FRAMES, Band, MeanSpectrum, band_at, wide_band
 from abrnet.signals.box import DROWNED, GUARD, Box
 from abrnet.signals.floor import FLOOR_WIDTH, Floor, Spectrum, in_cells
+from abrnet.signals.frames import CLICK_RATIO, are_clicks, is_keyed, is_sweeping, is_swept
 from abrnet.signals.hits import Seed
 from abrnet.signals.plan import Plan, Search
 from abrnet.signals.spectrogram import Densities, Spectrogram
@@ -19,7 +19,6 @@ from abrnet.signals.tape import Tape
 PASSES = 8  # nearly every box has settled after two
 BINS_ACROSS = 32  # at the least, where the frames allow: enough to see the gap to a neighbour
 FINEST_SHARE = 1 / 8  # of a band; what seems its carrier may be a narrow signal, and is resolved so far
-LEAST_PULSES, KEYED = 3, 0.1  # a carrier that falls so often, to this share of its power, is keyed
 SEEN_BINS, SEEN_WIDTHS = 512, 4  # round the band, at the least: enough for its first sidelobes
 IN_VIEW = 0.4  # of those bins; a wider band may run on beyond them, as when its seed was one tone of FSK
 LEAST_FRAMES = 4  # in a mean spectrum
@@ -31,12 +30,8 @@ STEADY = 0.8  # of the floor's time; a shorter signal has left quiet from which 
 RAISED_FLOOR = 1.5  # times the lowest part of the spectrum
 SETTLED = 0.2  # of a box's length; if it changes by less, its spectrum would not change
 FIRST_REACH = 2**16  # samples on each side of a seed, at the most, in which its edges are first sought
-CLICK_RATIO = 3  # times the usual frame's level
-SWEPT = 0.3  # of a band; the mean frequency of one sweep moves by two thirds
 SWEEP_HANG = 3  # times its length so far, within which a sweep comes round again
 DC_CROSSING = 384  # samples for which a slow sweep is lost in the notch that takes out the receiver's DC
-EMPTY, MOSTLY = 0.2, 0.55  # of a bin's mean power, and of the frames; noise is so low in a fifth of them
-STAYS_UP = 0.8  # of the mean power is in the usual frame, unless the signal pauses
 LINE_STEP = 3  # times the density three bins away; a lower peak is no carrier
 FELT = 0.1  # of the floor; a skirt that adds less is left out
 
@@ -174,11 +169,11 @@ class Outliner:
                 else:
                     beside.append(other)
         if count == size and len(frames) > LEAST_FRAMES:
-            weights *= ~_are_clicks(frames, np.arange(low, high) % size)
+            weights *= ~are_clicks(frames, np.arange(low, high) % size)
         if not (used := np.count_nonzero(weights)):
             return None
         density, noise = (weights @ frames).astype(np.float64) / used, floor.at(size)
-        if size > self.plan.sizes[0] and _is_swept(frames, density, (low - first_bin) % size, high - low):
+        if size > self.plan.sizes[0] and is_swept(frames, density, (low - first_bin) % size, high - low):
             extra = spectrogram.between(first, last).take(np.arange(first_bin, first_bin + count), axis=1, mode="wrap")
             weights = weights[1:] * weights[:-1] * (extra.sum(axis=1) < CLICK_RATIO * density.sum())
             density = (density * used + weights @ extra) / (used + weights.sum())
@@ -197,7 +192,7 @@ class Outliner:
         inside = slice(max(near, 0), min(near + high - low, count))
         peak = inside.start + int(density[inside].argmax())
         if density[peak] > LINE_STEP * min(density[peak - 3], density[(peak + 3) % count]):
-            spectrum.is_keyed = _is_keyed(spectrogram.read(first, last, first_bin + peak - 1, first_bin + peak + 2))
+            spectrum.is_keyed = is_keyed(spectrogram.read(first, last, first_bin + peak - 1, first_bin + peak + 2))
         band = band_at(spectrum, inside, seed is None)
         if band and self._may_have_raised(floor, band, box):
             level = in_cells(np.roll(density, first_bin), used * size) if count == size else floor.level
@@ -205,7 +200,7 @@ class Outliner:
                 band = wide_band(level, band.low, band.high)
         if band is None:
             return None
-        band.is_sweeping = _is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
+        band.is_sweeping = is_sweeping(spectrogram.read(first, last, *spectrogram.bins(band.low, band.high)))
         if not band.comb_size:
             band.comb_size, band.last_tooth = guess.comb_size, guess.last_tooth
         turns = round(band.centre)
@@ -238,39 +233,6 @@ class Outliner:
                 density[low:high] = floor[low:high] + max(min(sides), 0)
         if self.search.is_narrowed:
             density[:] = np.where(self.search.allows(frequencies, 0.5 / size), density, floor)
-
-
-def _are_clicks(frames: Densities, own_bins: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """Which frames are loud right across the band, though the signal is not."""
-    whitening = 1 / (np.ones(len(frames), np.float32) @ frames + np.float32(1e-30))
-    whole = frames @ whitening / len(whitening)
-    is_loud = whole > CLICK_RATIO * np.partition(whole, len(whole) // 2)[len(whole) // 2]
-    if is_loud.any():
-        is_loud &= whole > 2 * frames[:, own_bins] @ whitening[own_bins] / len(own_bins)
-    return is_loud
-
-
-def _is_swept(frames: Densities, mean: Spectrum, first: int, count: int) -> bool:
-    """Whether the strongest of these bins is mostly empty while the power stays up, as under repeated sweeps."""
-    if not len(own := mean[first : first + count]):
-        return False
-    power, level = frames[:, first + own.argmax()], own.max()
-    if np.count_nonzero(power < EMPTY * level) <= MOSTLY * len(frames) or np.count_nonzero(power > level) < 2:
-        return False
-    return bool(np.median(frames.sum(axis=1)) > STAYS_UP * mean.sum() and own.sum() > MINOR_SHARE * mean.sum())
-
-
-def _is_sweeping(frames: Densities) -> bool:
-    """Whether the power lies elsewhere in the last frames than in the first, so that the box may hold part of it."""
-    third, bins = max(len(frames) // 3, 1), frames.shape[1]
-    early, late = (np.ones(third, np.float32) @ part + 1e-30 for part in (frames[:third], frames[-third:]))
-    return bool(abs(np.arange(bins) @ (late / late.sum() - early / early.sum())) > SWEPT * bins)
-
-
-def _is_keyed(tone: Densities) -> bool:
-    power = tone @ np.ones(tone.shape[1], np.float32)
-    is_on = power > KEYED * power.max()
-    return is_on[0] + np.count_nonzero(is_on[1:] > is_on[:-1]) >= LEAST_PULSES
 
 
 def _opening(density: Spectrum, floor: Densities, parts: int = 32) -> int:

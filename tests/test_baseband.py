@@ -44,15 +44,14 @@ def test_the_channel_filter_keeps_a_tone_and_its_phase_and_drops_the_next(factor
     np.testing.assert_allclose(filter_channel(samples, start, centre, factor, 0.2), expected, atol=2e-3)
 
 
-@pytest.mark.parametrize("per_symbol", [24, 100, 2000])
-def test_a_long_transmission_joins_without_a_seam(per_symbol):
+@pytest.mark.parametrize(("per_symbol", "before_last"), [(24, 4), (100, 2), (2000, 2)])
+def test_a_long_transmission_joins_without_a_seam(per_symbol, before_last):
     """The three rates go by transforms alone, through the decimator, and from a narrow signal's own tape."""
     count = 2_400_000
     levels = np.random.default_rng(1).choice([-1, 1], count // per_symbol)
     sent = fsk(levels, 0.35, 0.5, per_symbol)
     pieces = pieces_of(noise(count) + shifted(at_snr(sent, 1 / per_symbol, 35), 0.21), sample_rate=RATE)
-    assert len(pieces) >= 3
-    assert [piece["last"] for piece in pieces] == [False] * (len(pieces) - 1) + [True]
+    assert [piece["last"] for piece in pieces] == [False] * before_last + [True]
     assert max(piece["samples"].nbytes for piece in pieces) <= 2**20
     assert len({(piece["signal_id"], piece["sample_rate"], piece["center_frequency"]) for piece in pieces}) == 1
     first = pieces[0]

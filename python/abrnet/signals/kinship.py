@@ -101,6 +101,7 @@ class _Pair:
         self.is_around = self.shared + slack >= WITHIN * (stronger_stop - stronger.start)
         apart = max(abs(stronger.start - weaker.start), abs(stronger.stop - weaker.stop))
         self.has_same_edges = apart <= slack + TOGETHER * self.shared
+        self.is_comparable, self.is_in_one_band = self.share > MINOR_SHARE, self.gap < -self.narrow.width / 2
         self.is_minor = other.power < MINOR_SHARE * (main.power - main.carrier) and not main.is_line
 
     @property
@@ -115,7 +116,7 @@ class _Pair:
 
     def is_outer_pulse(self) -> bool:
         """A signal's first or last pulse can fall between the long frames in which the rest was timed."""
-        if self.gap > -self.narrow.width / 2 or self.share < MINOR_SHARE:
+        if not (self.is_in_one_band and self.is_comparable):
             return False
         pulse, train = sorted([self.stronger, self.weaker], key=lambda box: box.length)
         beyond = max(train.start - pulse.start, pulse.stop - train.stop)
@@ -153,12 +154,12 @@ class _Pair:
         is_alike, is_coeval = wide.width < ALIKE * narrow.width, self.is_within and self.is_around
         is_centred = abs(wrap(wide.centre - narrow.centre)) < CENTRED * wide.width
         is_centred &= wide.width < BACKGROUND or bool(narrow.carrier)
-        if self.stronger.is_joined and wide is self.main and self.is_within and self.share > MINOR_SHARE:
+        if self.stronger.is_joined and wide is self.main and self.is_within and self.is_comparable:
             return Kin.ARTEFACT  # a piece of one of its tones
         if narrow.is_sweeping and (self.is_within if narrow is self.other else self.is_around) and not is_coeval:
             return Kin.SAME  # a piece of one sweep
         if is_alike and not is_coeval:
-            return Kin.SAME if self.is_within or self.share > MINOR_SHARE else None
+            return Kin.SAME if self.is_within or self.is_comparable else None
         if is_alike or (is_centred and self.is_within):
             return Kin.ARTEFACT if self.is_minor else Kin.PART
         return Kin.ARTEFACT if is_coeval else None
@@ -186,7 +187,7 @@ class Kinship:
 
     def _of(self, pair: _Pair, is_clipped: bool, is_next: bool) -> Kin | None:
         """What the weaker box is to the stronger. `is_next` says that no other signal lies between them."""
-        main, other, is_comparable = pair.main, pair.other, pair.share > MINOR_SHARE
+        main, other, is_comparable = pair.main, pair.other, pair.is_comparable
         if pair.is_outer_pulse():
             return Kin.PULSE
         if not (pair.is_within or pair.is_around):
@@ -197,7 +198,7 @@ class Kinship:
             return Kin.ARTEFACT
         if pair.is_within and not is_comparable and self._is_click(pair.stronger, pair.weaker):
             return Kin.ARTEFACT
-        if pair.gap < -pair.narrow.width / 2:
+        if pair.is_in_one_band:
             return pair.kin_in_one_band()
         if pair.is_sidelobe() or pair.is_splash():
             return Kin.ARTEFACT
@@ -225,7 +226,7 @@ class Kinship:
         if not (powers := powers_in(self._spectrograms, self._plan, (main, other), heard, bins)):
             return None
         coupling = Coupling(powers, SIGMAS_TOGETHER if pair.is_together else SIGMAS)
-        if pair.share > MINOR_SHARE and coupling.is_in_turn:
+        if pair.is_comparable and coupling.is_in_turn:
             return Kin.PART
         if not (coupling.is_in_step and pair.is_within):
             return None

@@ -59,11 +59,14 @@ class Passband:
             return None
         inside = covers(band, FREQUENCIES)
         narrower = float(np.maximum(floor.level - floor.cells, 0)[inside].sum()) / MOST_CELLS
-        is_rippled = narrower > OUTWEIGHS * band.power
-        if is_rippled and self._is_sidebands(band, narrower, floor):
-            band.power, band.carrier, is_rippled = band.power + narrower, narrower, False
-        if is_rippled and not _may_be_ripple(floor.level[inside] / floor.cells[inside]):
-            return None
+        is_rippled = False
+        if narrower > OUTWEIGHS * band.power:
+            if self._is_sidebands(band, narrower, floor):
+                band.power, band.carrier = band.power + narrower, narrower
+            elif _may_be_ripple(floor.level[inside] / floor.cells[inside]):
+                is_rippled = True
+            else:
+                return None
         if outliner.search.allows(FREQUENCIES[inside]).mean() < LEAST_SEARCHED:
             return None
         noise = before.within(band.low, band.high) if before else min(band.noise, band.peak / FLATTENED)

@@ -253,8 +253,6 @@ class Tracker:
     def _is_stale(self, track: Track) -> bool:
         if abs(track.drift) > track.band.width / 2:
             return False  # it has left its seed behind
-        if track.band.is_sweeping:
-            return track.outlined < self.tape.stop
         return track.stop - track.outlined > GROWN * track.length
 
     def _reoutline(self, track: Track) -> None:
